@@ -1,0 +1,234 @@
+/* kiln: runs ONNX models inside your program. This header is the whole interface, in C99.
+ *
+ * Objects
+ *   A runtime owns a device, the worker threads and the cache of compiled kernels.
+ *   A model is a loaded file with its weights and plans. It is immutable, and threads may share it.
+ *   A context is one caller's working memory for one model. One thread uses it at a time.
+ *
+ * Ownership
+ *   A function that gives a handle gives one reference to it, which the matching _release drops. A handle keeps
+ *   alive whatever it needs, so handles may be released in any order and on any thread. Every _release accepts
+ *   null. Pointers passed in are borrowed only until the call returns.
+ *
+ * Failure
+ *   A function that can fail returns a status. If its last argument is not null, a failure also stores there an
+ *   error that the caller must release, and a success stores null. After a failure every handle is still usable.
+ *
+ * Structs
+ *   Zero a struct, set struct_size to its sizeof, then set the fields you need: zero always means the default.
+ *   In an array, the first element's struct_size is the distance between elements.
+ */
+#ifndef KILN_KILN_H
+#define KILN_KILN_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#if defined(__GNUC__)
+#define KILN_API __attribute__((visibility("default")))
+#else
+#define KILN_API
+#endif
+
+#define KILN_VERSION_MAJOR 0
+#define KILN_VERSION_MINOR 1
+#define KILN_VERSION_PATCH 0
+
+/* The loaded library's version, as major * 1000000 + minor * 1000 + patch. */
+KILN_API int32_t kiln_version(void);
+
+/* ---- Errors ---- */
+
+typedef int32_t kiln_status;
+#define KILN_OK 0
+#define KILN_INVALID_ARGUMENT 1 /* the call is wrong: a null pointer, or an input that the model cannot take */
+#define KILN_IO_ERROR 2         /* a file cannot be read */
+#define KILN_INVALID_MODEL 3    /* the bytes are not a well-formed ONNX model */
+#define KILN_UNSUPPORTED 4      /* the model is well formed but needs something that kiln lacks */
+#define KILN_OUT_OF_RANGE 5     /* a tensor held an index outside the axis that it indexes */
+#define KILN_OUT_OF_MEMORY 6
+#define KILN_DEVICE_ERROR 7 /* the device is missing, or its driver failed */
+#define KILN_INTERNAL 8     /* a bug in kiln */
+
+typedef struct kiln_error kiln_error;
+
+/* The status that the failed call returned; KILN_OK for null. */
+KILN_API kiln_status kiln_error_status(const kiln_error* error);
+/* The cause, as text that lives as long as the error; "" for null. */
+KILN_API const char* kiln_error_message(const kiln_error* error);
+KILN_API void kiln_error_release(kiln_error* error);
+
+/* ---- Tensors ---- */
+
+/* Element types have the numbers of ONNX's TensorProto.DataType. A bool is one byte, 0 or 1. */
+typedef int32_t kiln_dtype;
+#define KILN_FLOAT32 1
+#define KILN_UINT8 2
+#define KILN_INT8 3
+#define KILN_UINT16 4
+#define KILN_INT16 5
+#define KILN_INT32 6
+#define KILN_INT64 7
+#define KILN_BOOL 9
+#define KILN_FLOAT16 10
+#define KILN_FLOAT64 11
+#define KILN_UINT32 12
+#define KILN_UINT64 13
+#define KILN_BFLOAT16 16
+
+/* A static name such as "float32"; null if the number is not a dtype. */
+KILN_API const char* kiln_dtype_name(kiln_dtype dtype);
+/* Bytes per element; 0 if the number is not a dtype. */
+KILN_API size_t kiln_dtype_size(kiln_dtype dtype);
+
+#define KILN_MAX_RANK 12
+
+/* Where a tensor's data lies. On the CPU the two are the same. */
+#define KILN_MEMORY_HOST 0
+#define KILN_MEMORY_DEVICE 1
+
+/* Memory that kiln allocated for an output. */
+typedef struct kiln_buffer kiln_buffer;
+KILN_API void kiln_buffer_retain(kiln_buffer* buffer);
+KILN_API void kiln_buffer_release(kiln_buffer* buffer);
+
+/* Describes dense row-major data, aligned to its element size. */
+typedef struct kiln_tensor {
+  size_t struct_size;
+  void* data;
+  size_t size;         /* bytes available at data */
+  kiln_buffer* buffer; /* set by kiln_run where it allocates an output, and otherwise left alone */
+  int32_t memory;      /* KILN_MEMORY_* */
+  kiln_dtype dtype;
+  int32_t rank;
+  int32_t reserved;
+  int64_t shape[KILN_MAX_RANK];
+} kiln_tensor;
+
+/* ---- Runtimes ---- */
+
+/* Receives one named piece of text, which is valid only during the call. It must not throw or jump out. */
+typedef void (*kiln_text_callback)(void* user, const char* name, const char* text, size_t size);
+
+/* Calls back once for each usable device, with the name that selects it and a description. */
+KILN_API kiln_status kiln_list_devices(kiln_text_callback callback, void* user, kiln_error** error);
+
+typedef struct kiln_runtime kiln_runtime;
+
+typedef struct kiln_runtime_options {
+  size_t struct_size;
+  const char* device; /* a name from kiln_list_devices; null is "cpu" */
+  int32_t threads;    /* including the caller's; 0 is as many as the affinity mask and the cgroup quota allow */
+} kiln_runtime_options;
+
+/* Options may be null. Worker threads start with the first run that needs them. Threads may share a runtime. */
+KILN_API kiln_status kiln_runtime_create(const kiln_runtime_options* options, kiln_runtime** runtime,
+                                         kiln_error** error);
+KILN_API void kiln_runtime_retain(kiln_runtime* runtime);
+KILN_API void kiln_runtime_release(kiln_runtime* runtime);
+/* How many threads a run may use; 0 for null. */
+KILN_API int32_t kiln_runtime_threads(const kiln_runtime* runtime);
+
+/* ---- Models: every function here may be called from several threads at once ---- */
+
+typedef struct kiln_model kiln_model;
+
+/* Reads an ONNX model and compiles nothing. If it uses operators that kiln lacks, the error names them all. */
+KILN_API kiln_status kiln_model_load_file(kiln_runtime* runtime, const char* path, kiln_model** model,
+                                          kiln_error** error);
+/* The same from memory. The bytes are copied. */
+KILN_API kiln_status kiln_model_load_memory(kiln_runtime* runtime, const void* data, size_t size, kiln_model** model,
+                                            kiln_error** error);
+KILN_API void kiln_model_retain(kiln_model* model);
+KILN_API void kiln_model_release(kiln_model* model);
+
+/* What the file declares about an input or output. The strings live as long as the model. */
+typedef struct kiln_value_info {
+  size_t struct_size;
+  const char* name;
+  kiln_dtype dtype;                     /* 0 if an output declares none */
+  int32_t rank;                         /* -1 if not declared */
+  int64_t shape[KILN_MAX_RANK];         /* -1 where the size is free */
+  const char* dim_names[KILN_MAX_RANK]; /* the name of a free size, or "" */
+} kiln_value_info;
+
+/* Inputs exclude those that an initializer gives a value. Both counts are 0 for null. */
+KILN_API size_t kiln_model_input_count(const kiln_model* model);
+KILN_API size_t kiln_model_output_count(const kiln_model* model);
+KILN_API kiln_status kiln_model_input_info(const kiln_model* model, size_t index, kiln_value_info* info,
+                                           kiln_error** error);
+KILN_API kiln_status kiln_model_output_info(const kiln_model* model, size_t index, kiln_value_info* info,
+                                            kiln_error** error);
+/* Finds an input's position. For an unknown name, the error lists the names that exist. */
+KILN_API kiln_status kiln_model_find_input(const kiln_model* model, const char* name, size_t* index,
+                                           kiln_error** error);
+
+/* Compiles now what a run with these dtypes and shapes would compile. Data may be null. Where the contents of a
+ * tensor decide a shape, the part of the model from there on is left to the run, unless that tensor is an input
+ * whose data is given. */
+KILN_API kiln_status kiln_model_prepare(kiln_model* model, const kiln_tensor* inputs, size_t input_count,
+                                        kiln_error** error);
+
+/* Shows what kiln_model_prepare would build for a target, which need not be present; null is the model's own.
+ * The stage is "stages", "schedule", "tir", "llvm", "asm" or "plan". The callback gets a file name, which holds
+ * only letters, digits, '_' and '.', and that file's text: one for each kernel where the stage has kernels. */
+KILN_API kiln_status kiln_model_dump(kiln_model* model, const kiln_tensor* inputs, size_t input_count,
+                                     const char* target, const char* stage, kiln_text_callback callback, void* user,
+                                     kiln_error** error);
+
+typedef struct kiln_stats {
+  size_t struct_size;
+  int64_t plans_built;
+  int64_t kernels_compiled;     /* not counting those found in the runtime's cache */
+  int64_t cpu_fallback_kernels; /* kernels that a GPU model runs on the CPU */
+  int64_t compile_nanoseconds;  /* wall time spent building plans */
+} kiln_stats;
+
+/* Totals since the model was loaded. */
+KILN_API kiln_status kiln_model_stats(const kiln_model* model, kiln_stats* stats, kiln_error** error);
+
+/* ---- Contexts: one thread at a time ---- */
+
+typedef struct kiln_context kiln_context;
+
+KILN_API kiln_status kiln_context_create(kiln_model* model, kiln_context** context, kiln_error** error);
+KILN_API void kiln_context_retain(kiln_context* context);
+KILN_API void kiln_context_release(kiln_context* context);
+
+#define KILN_RUN_PROFILE 1 /* time each kernel, for kiln_context_profile */
+
+/* Runs the model, compiling first if these shapes are new. Inputs and outputs come in the model's order, all of them.
+ *
+ * Inputs are only read. For each output, set data and size to have it written into your memory, which must not
+ * overlap an input or another output. Or leave data null: kiln then allocates, and sets data, size and buffer, which
+ * you must release. Either way it sets dtype, rank and shape. After a failure there is nothing to release, and the
+ * contents of your output memory are unspecified.
+ *
+ * A repeat of the previous call's shapes that writes into your memory allocates nothing. */
+KILN_API kiln_status kiln_run(kiln_context* context, const kiln_tensor* inputs, size_t input_count,
+                              kiln_tensor* outputs, size_t output_count, int32_t flags, kiln_error** error);
+
+/* One launch site of a plan. The figures are totals over its launches in one run. */
+typedef struct kiln_kernel_profile {
+  size_t struct_size;
+  const char* name; /* the rule and the nodes that it computes; valid until the context's next run or release */
+  int64_t launches;
+  int64_t nanoseconds;
+  int64_t flops; /* arithmetic operations, a multiply-add counting as two */
+  int64_t bytes; /* of the tensors that it reads and writes */
+} kiln_kernel_profile;
+
+/* The entries of the latest run, in launch order. There are none unless it had KILN_RUN_PROFILE. */
+KILN_API size_t kiln_context_profile_count(const kiln_context* context);
+KILN_API kiln_status kiln_context_profile(const kiln_context* context, size_t index, kiln_kernel_profile* profile,
+                                          kiln_error** error);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "compiler/graph/graph.h"
+#include "compiler/te/stages.h"
+
+namespace kiln {
+
+// Refuses a graph with ops that kiln lacks, naming them all, or with a node whose inputs or outputs its op cannot have.
+void check_ops(const Graph& graph);
+
+// Whether the contents of this input decide a shape or the like, so that legalization needs them known.
+bool reads_as_value(const Node& node, int input);
+// Whether the node looks at nothing but its input's shape.
+bool reads_only_shape(const Node& node);
+
+// Adds the node's stages. There is one entry for each of the node's inputs, and one result for each of its outputs,
+// empty where the node leaves it out. Errors name the node, the op and the shapes.
+std::vector<std::optional<Tensor>> legalize(const Graph& graph, const Node& node,
+                                            const std::vector<std::optional<Tensor>>& inputs, Stages& stages);
+
+}  // namespace kiln
