@@ -1,0 +1,37 @@
+#include "compiler/onnx/file.h"
+
+#include <cerrno>
+#include <cstdio>
+#include <memory>
+#include <system_error>
+
+#include "vm/error.h"
+
+namespace kiln::onnx {
+namespace {
+
+[[noreturn]] void fail_to_read(const std::string& reason) { fail(Status::IoError, "cannot read the file: {}", reason); }
+
+}  // namespace
+
+size_t size_of_file(const std::filesystem::path& path) {
+  std::error_code error;
+  const size_t size = std::filesystem::file_size(path, error);
+  if (error == std::errc::not_supported) fail_to_read("it is not a regular file");
+  if (error) fail_to_read(error.message());
+  return size;
+}
+
+Memory read_file(const std::filesystem::path& path, size_t offset, size_t size) {
+  const std::unique_ptr<FILE, int (*)(FILE*)> file(std::fopen(path.c_str(), "rbe"), std::fclose);
+  if (!file || fseeko(file.get(), static_cast<off_t>(offset), SEEK_SET) != 0) {
+    fail_to_read(std::generic_category().message(errno));
+  }
+  Memory data = allocate_host(size);
+  if (std::fread(data.get(), 1, size, file.get()) != size) {
+    fail_to_read(std::feof(file.get()) ? "it shrank while being read" : std::generic_category().message(errno));
+  }
+  return data;
+}
+
+}  // namespace kiln::onnx

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+
+#include "vm/memory.h"
+
+namespace kiln::onnx {
+
+// Both raise an IoError that gives the reason and leaves naming the file to the caller.
+size_t size_of_file(const std::filesystem::path& path);
+// A copy and not a mapping, since the user may overwrite the file while the model is in use.
+Memory read_file(const std::filesystem::path& path, size_t offset, size_t size);
+
+}  // namespace kiln::onnx

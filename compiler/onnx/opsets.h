@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace kiln::onnx {
+
+// The version of each domain that a model imports. The default domain may be spelled "" or "ai.onnx".
+class Opsets {
+ public:
+  // From OperatorSetIdProtos, whose bytes must outlive this.
+  explicit Opsets(std::span<const std::string_view> imports);
+
+  // Fails if the domain is not imported, or at a version that kiln does not read.
+  int version_of(std::string_view domain) const;
+
+ private:
+  std::map<std::string_view, int64_t> versions_;
+};
+
+// The name that Node::op holds.
+std::string qualified_op(std::string_view domain, std::string_view op);
+
+}  // namespace kiln::onnx
