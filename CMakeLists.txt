@@ -46,3 +46,4 @@ set_target_properties(kiln PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PRO
 endif()
 
 add_subdirectory(tests)
+add_subdirectory(bindings)

@@ -1,0 +1,227 @@
+// kiln.h for C++20: handles release themselves, arrays are spans and failures throw kiln::Error.
+// Copying an object shares its handle. The rules on threads and memory are those of kiln.h.
+#pragma once
+
+#include <kiln/kiln.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <exception>
+#include <memory>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <utility>
+#include <vector>
+
+// A host that opens the library at run time defines this to give the address of the named function.
+#ifndef KILN_FUNCTION
+#define KILN_FUNCTION(name) name
+#endif
+
+namespace kiln {
+inline namespace v0 {
+
+class Error : public std::runtime_error {
+ public:
+  Error(kiln_status status, const std::string& message) : std::runtime_error(message), status_(status) {}
+  kiln_status status() const { return status_; }
+
+ private:
+  kiln_status status_;
+};
+
+struct NamedText {
+  std::string name;
+  std::string text;
+};
+
+namespace detail {
+
+// Calls a function whose last parameter receives an error.
+template <class Function, class... Arguments>
+void call(Function function, Arguments... arguments) {
+  kiln_error* error = nullptr;
+  const kiln_status status = function(arguments..., &error);
+  if (status == KILN_OK) return;
+  const std::unique_ptr<kiln_error, void (*)(kiln_error*)> owner(error, KILN_FUNCTION(kiln_error_release));
+  throw Error(status, KILN_FUNCTION(kiln_error_message)(error));
+}
+
+// Calls a function that fills in a struct.
+template <class Struct, class Function, class... Arguments>
+Struct query(Function function, Arguments... arguments) {
+  Struct result{};
+  result.struct_size = sizeof(Struct);
+  call(function, arguments..., &result);
+  return result;
+}
+
+// Calls a function that gives a new handle.
+template <class Handle, class Function, class... Arguments>
+std::shared_ptr<Handle> create(void (*release)(Handle*), Function function, Arguments... arguments) {
+  Handle* handle = nullptr;
+  call(function, arguments..., &handle);
+  return {handle, release};
+}
+
+// Calls a function that reports through a kiln_text_callback, which must not throw.
+template <class Function, class... Arguments>
+std::vector<NamedText> collect(Function function, Arguments... arguments) {
+  struct Sink {
+    std::vector<NamedText> texts;
+    std::exception_ptr failure;
+  } sink;
+  const kiln_text_callback append = [](void* user, const char* name, const char* text, size_t size) {
+    Sink& target = *static_cast<Sink*>(user);
+    try {
+      target.texts.push_back({name, {text, size}});
+    } catch (...) {
+      target.failure = std::current_exception();
+    }
+  };
+  call(function, arguments..., append, &sink);
+  if (sink.failure) std::rethrow_exception(sink.failure);
+  return std::move(sink.texts);
+}
+
+}  // namespace detail
+
+// The name that selects each usable device, with its description.
+inline std::vector<NamedText> devices() { return detail::collect(KILN_FUNCTION(kiln_list_devices)); }
+
+// A tensor with no memory. As an output, it asks kiln to allocate.
+inline kiln_tensor empty_tensor() {
+  kiln_tensor result{};
+  result.struct_size = sizeof(kiln_tensor);
+  return result;
+}
+
+// Describes host memory, which it borrows. Model::prepare and Model::dump need no data.
+inline kiln_tensor tensor(kiln_dtype dtype, std::span<const int64_t> shape, std::span<const std::byte> data = {}) {
+  if (shape.size() > KILN_MAX_RANK) {
+    throw Error(KILN_INVALID_ARGUMENT,
+                "rank " + std::to_string(shape.size()) + " is above the limit of " + std::to_string(KILN_MAX_RANK));
+  }
+  kiln_tensor result = empty_tensor();
+  result.data = const_cast<std::byte*>(data.data());
+  result.size = data.size();
+  result.dtype = dtype;
+  result.rank = static_cast<int32_t>(shape.size());
+  std::ranges::copy(shape, result.shape);
+  return result;
+}
+
+// The sizes of a kiln_tensor or kiln_value_info; none if the rank is not declared.
+template <class Described>
+std::span<const int64_t> shape_of(const Described& described) {
+  return {described.shape, static_cast<size_t>(std::max(described.rank, 0))};
+}
+
+struct ReleaseBuffer {
+  void operator()(kiln_buffer* buffer) const { KILN_FUNCTION(kiln_buffer_release)(buffer); }
+};
+using Buffer = std::unique_ptr<kiln_buffer, ReleaseBuffer>;
+
+// A result together with the memory that kiln allocated for it.
+struct Output {
+  kiln_tensor tensor;
+  Buffer buffer;
+};
+
+class Runtime {
+ public:
+  // With no number of threads, it uses as many as the process may.
+  explicit Runtime(const std::string& device = "cpu", int32_t threads = 0) {
+    const kiln_runtime_options options{sizeof(options), device.c_str(), threads};
+    handle_ = detail::create(KILN_FUNCTION(kiln_runtime_release), KILN_FUNCTION(kiln_runtime_create), &options);
+  }
+
+  int32_t threads() const { return KILN_FUNCTION(kiln_runtime_threads)(get()); }
+  kiln_runtime* get() const { return handle_.get(); }
+
+ private:
+  std::shared_ptr<kiln_runtime> handle_;
+};
+
+class Model {
+ public:
+  Model(const Runtime& runtime, const std::string& path)
+      : handle_(detail::create(KILN_FUNCTION(kiln_model_release), KILN_FUNCTION(kiln_model_load_file), runtime.get(),
+                               path.c_str())) {}
+  Model(const Runtime& runtime, std::span<const std::byte> bytes)
+      : handle_(detail::create(KILN_FUNCTION(kiln_model_release), KILN_FUNCTION(kiln_model_load_memory), runtime.get(),
+                               bytes.data(), bytes.size())) {}
+
+  std::vector<kiln_value_info> inputs() const {
+    return values(KILN_FUNCTION(kiln_model_input_info), KILN_FUNCTION(kiln_model_input_count)(get()));
+  }
+  std::vector<kiln_value_info> outputs() const {
+    return values(KILN_FUNCTION(kiln_model_output_info), KILN_FUNCTION(kiln_model_output_count)(get()));
+  }
+  size_t find_input(const std::string& name) const {
+    size_t index = 0;
+    detail::call(KILN_FUNCTION(kiln_model_find_input), get(), name.c_str(), &index);
+    return index;
+  }
+
+  void prepare(std::span<const kiln_tensor> inputs) const {
+    detail::call(KILN_FUNCTION(kiln_model_prepare), get(), inputs.data(), inputs.size());
+  }
+  // File names with their contents. An empty target is the model's own.
+  std::vector<NamedText> dump(std::span<const kiln_tensor> inputs, const std::string& stage,
+                              const std::string& target = "") const {
+    return detail::collect(KILN_FUNCTION(kiln_model_dump), get(), inputs.data(), inputs.size(),
+                           target.empty() ? nullptr : target.c_str(), stage.c_str());
+  }
+  kiln_stats stats() const { return detail::query<kiln_stats>(KILN_FUNCTION(kiln_model_stats), get()); }
+  kiln_model* get() const { return handle_.get(); }
+
+ private:
+  std::vector<kiln_value_info> values(decltype(&kiln_model_input_info) describe, size_t count) const {
+    std::vector<kiln_value_info> result(count);
+    for (size_t i = 0; i < count; ++i) result[i] = detail::query<kiln_value_info>(describe, get(), i);
+    return result;
+  }
+
+  std::shared_ptr<kiln_model> handle_;
+};
+
+class Context {
+ public:
+  explicit Context(const Model& model)
+      : handle_(detail::create(KILN_FUNCTION(kiln_context_release), KILN_FUNCTION(kiln_context_create), model.get())),
+        output_count_(KILN_FUNCTION(kiln_model_output_count)(model.get())) {}
+
+  // Exactly kiln_run: it writes into the outputs that have data, and the caller releases the others' buffers.
+  void run(std::span<const kiln_tensor> inputs, std::span<kiln_tensor> outputs, int32_t flags = 0) {
+    detail::call(KILN_FUNCTION(kiln_run), get(), inputs.data(), inputs.size(), outputs.data(), outputs.size(), flags);
+  }
+
+  // Runs into new memory.
+  std::vector<Output> run(std::span<const kiln_tensor> inputs, int32_t flags = 0) {
+    std::vector<kiln_tensor> tensors(output_count_, empty_tensor());
+    std::vector<Output> outputs(output_count_);
+    run(inputs, tensors, flags);
+    for (size_t i = 0; i < output_count_; ++i) outputs[i] = {tensors[i], Buffer(tensors[i].buffer)};
+    return outputs;
+  }
+
+  // The kernels of the latest run, if it had KILN_RUN_PROFILE. Their names last until the next run.
+  std::vector<kiln_kernel_profile> profile() const {
+    std::vector<kiln_kernel_profile> result(KILN_FUNCTION(kiln_context_profile_count)(get()));
+    for (size_t i = 0; i < result.size(); ++i) {
+      result[i] = detail::query<kiln_kernel_profile>(KILN_FUNCTION(kiln_context_profile), get(), i);
+    }
+    return result;
+  }
+  kiln_context* get() const { return handle_.get(); }
+
+ private:
+  std::shared_ptr<kiln_context> handle_;
+  size_t output_count_;
+};
+
+}  // namespace v0
+}  // namespace kiln

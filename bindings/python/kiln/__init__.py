@@ -1,0 +1,24 @@
+"""Runs ONNX models with kernels compiled just in time.
+
+>>> model = kiln.load("model.onnx")
+>>> (scores,) = model.run({"image": pixels})
+"""
+
+import os
+
+from kiln._native import Model, Runtime, devices
+from kiln._records import Error, KernelProfile, Stats, Status, ValueInfo
+
+__all__ = ["Error", "KernelProfile", "Model", "Runtime", "Stats", "Status", "ValueInfo", "devices", "load"]
+
+
+def load(
+    path_or_bytes: str | os.PathLike[str] | bytes | bytearray | memoryview,
+    device: str = "cpu",
+    threads: int | None = None,
+) -> Model:
+    """Reads an ONNX model into a runtime of its own. Nothing is compiled until it is prepared or run.
+
+    With no number of threads, it uses as many as the process may.
+    """
+    return Runtime(device, threads).load(path_or_bytes)

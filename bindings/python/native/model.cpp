@@ -1,0 +1,146 @@
+#include "model.h"
+
+#include <nanobind/stl/vector.h>
+
+#include "arrays.h"
+#include "gil.h"
+#include "records.h"
+
+namespace kiln::python {
+namespace {
+
+nb::dict as_dict(nb::handle feeds) {
+  if (nb::isinstance<nb::dict>(feeds)) return nb::borrow<nb::dict>(feeds);
+  if (!nb::hasattr(feeds, "keys")) {
+    throw Error(KILN_INVALID_ARGUMENT,
+                std::string("expected a dict from input names to arrays, got ") + nb::inst_name(feeds).c_str());
+  }
+  nb::dict copy;
+  copy.update(feeds);
+  return copy;
+}
+
+nb::object find(const nb::dict& feeds, const nb::str& name) {
+  return nb::borrow(PyDict_GetItem(feeds.ptr(), name.ptr()));
+}
+
+[[noreturn]] void refuse_input(const nb::str& name, const std::string& cause) {
+  throw Error(KILN_INVALID_ARGUMENT, std::string("input \"") + name.c_str() + "\": " + cause);
+}
+
+// Replaces the value with the array whose memory the tensor borrows.
+kiln_tensor input_from_value(const nb::str& name, nb::object& value) {
+  try {
+    value = dense_array(value);
+    return borrow_tensor(value);
+  } catch (const Error& error) {
+    refuse_input(name, error.what());
+  } catch (const nb::python_error& error) {
+    if (!error.matches(PyExc_ValueError)) throw;
+    refuse_input(name, nb::str(error.value()).c_str());
+  }
+}
+
+kiln_tensor input_from_shape(const nb::str& name, const kiln_value_info& info, nb::handle shape) {
+  std::vector<int64_t> sizes;
+  if (!nb::try_cast(shape, sizes)) refuse_input(name, "a shape must be a tuple of integers");
+  return tensor(info.dtype, sizes);
+}
+
+kiln_tensor input_as_declared(const nb::str& name, const kiln_value_info& info) {
+  if (info.rank < 0 || std::ranges::count(shape_of(info), -1) > 0) {
+    refuse_input(name, "its shape is free, so give an array or a tuple of sizes");
+  }
+  return tensor(info.dtype, shape_of(info));
+}
+
+}  // namespace
+
+FedModel::FedModel(Model model) : model_(std::move(model)), output_count_(model_.outputs().size()) {
+  for (const kiln_value_info& info : model_.inputs()) input_names_.push_back(decode(info.name));
+}
+
+void FedModel::prepare(nb::handle feeds) const {
+  const nb::dict given = as_dict(feeds);
+  refuse_unknown_names(given);
+
+  const std::vector<kiln_value_info> declared = model_.inputs();
+  std::vector<nb::object> values(declared.size());
+  std::vector<kiln_tensor> inputs(declared.size());
+  for (size_t i = 0; i < declared.size(); ++i) {
+    const nb::str& name = input_names_[i];
+    values[i] = find(given, name);
+    if (!values[i].is_valid()) {
+      inputs[i] = input_as_declared(name, declared[i]);
+    } else if (nb::isinstance<nb::tuple>(values[i])) {
+      inputs[i] = input_from_shape(name, declared[i], values[i]);
+    } else {
+      inputs[i] = input_from_value(name, values[i]);
+    }
+  }
+  const ReleasedGil released;
+  model_.prepare(inputs);
+}
+
+nb::list FedModel::run(nb::handle feeds) {
+  const Lease workspace = execute(feeds, 0);
+  nb::list arrays;
+  for (const kiln_tensor& output : workspace->outputs) arrays.append(share_array(output));
+  return arrays;
+}
+
+nb::list FedModel::profile(nb::handle feeds) {
+  const Lease workspace = execute(feeds, KILN_RUN_PROFILE);
+  return to_records(workspace->context.profile());
+}
+
+FedModel::Lease FedModel::execute(nb::handle feeds, int32_t flags) {
+  const nb::dict given = as_dict(feeds);
+  if (given.size() > input_names_.size()) refuse_unknown_names(given);
+
+  Lease workspace = lease_workspace();
+  for (size_t i = 0; i < input_names_.size(); ++i) {
+    workspace->arrays[i] = find(given, input_names_[i]);
+    if (!workspace->arrays[i].is_valid()) {
+      refuse_unknown_names(given);  // a misspelling is the likelier mistake
+      refuse_input(input_names_[i], "missing from the feeds");
+    }
+    workspace->inputs[i] = input_from_value(input_names_[i], workspace->arrays[i]);
+  }
+  const ReleasedGil released;
+  workspace->context.run(workspace->inputs, workspace->outputs, flags);
+  return workspace;
+}
+
+void FedModel::refuse_unknown_names(const nb::dict& feeds) const {
+  nb::list known;
+  for (const nb::str& name : input_names_) known.append(name);
+  for (const auto [name, value] : feeds) {
+    if (PySequence_Contains(known.ptr(), name.ptr()) == 1) continue;
+    throw Error(KILN_INVALID_ARGUMENT, nb::str("the model has no input {!r}; it has {}").format(name, known).c_str());
+  }
+}
+
+FedModel::Lease FedModel::lease_workspace() {
+  if (idle_.empty()) {
+    return Lease(new Workspace{.context = Context(model_),
+                               .arrays = std::vector<nb::object>(input_names_.size()),
+                               .inputs = std::vector<kiln_tensor>(input_names_.size()),
+                               .outputs = std::vector<kiln_tensor>(output_count_, empty_tensor())},
+                 {this});
+  }
+  Lease workspace(idle_.back().release(), {this});
+  idle_.pop_back();
+  return workspace;
+}
+
+void FedModel::GiveBack::operator()(Workspace* workspace) const {
+  for (nb::object& array : workspace->arrays) array.reset();
+  for (kiln_tensor& output : workspace->outputs) {
+    KILN_FUNCTION(kiln_buffer_release)(output.buffer);
+    output = empty_tensor();
+  }
+  owner->idle_.emplace_back(workspace);
+}
+
+}  // namespace kiln::python

@@ -1,0 +1,92 @@
+// kiln._native: the classes and functions that Python sees. _native.pyi gives their types.
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+
+#include "arrays.h"
+#include "gil.h"
+#include "model.h"
+#include "records.h"
+
+namespace kiln::python {
+namespace {
+
+using namespace nb::literals;
+
+void raise_as_kiln_error(const std::exception_ptr& exception, void* /*payload*/) {
+  try {
+    std::rethrow_exception(exception);
+  } catch (const Error& error) {
+    const nb::object record = to_record(error);
+    PyErr_SetObject(record.type().ptr(), record.ptr());
+  }
+}
+
+Model read_model(const Runtime& runtime, nb::handle path_or_bytes) {
+  if (PyObject_CheckBuffer(path_or_bytes.ptr())) {
+    const nb::bytes bytes(path_or_bytes);
+    const std::span contents(static_cast<const std::byte*>(bytes.data()), bytes.size());
+    const ReleasedGil released;
+    return {runtime, contents};
+  }
+  std::filesystem::path path;
+  if (!nb::try_cast(path_or_bytes, path)) {
+    throw Error(KILN_INVALID_ARGUMENT,
+                std::string("expected a valid path or a model's bytes, got ") + nb::inst_name(path_or_bytes).c_str());
+  }
+  const ReleasedGil released;
+  return {runtime, path.string()};
+}
+
+nb::dict describe_devices() {
+  nb::dict descriptions;
+  for (const auto& [name, text] : devices()) descriptions[name.c_str()] = decode(text.c_str());
+  return descriptions;
+}
+
+void define_model(nb::module_& module) {
+  nb::class_<FedModel>(module, "Model", "A loaded ONNX model. Threads may share it.")
+      .def_prop_ro(
+          "inputs", [](const FedModel& self) { return to_records(self.model().inputs()); },
+          "The inputs that a run needs.")
+      .def_prop_ro(
+          "outputs", [](const FedModel& self) { return to_records(self.model().outputs()); },
+          "The outputs, in the order in which a run returns them.")
+      .def_prop_ro(
+          "stats", [](const FedModel& self) { return to_record(self.model().stats()); },
+          "Totals since the model was loaded.")
+      .def("prepare", &FedModel::prepare, "feeds"_a = nb::dict(),
+           "Compiles now what a run would. A tuple stands for an input of that shape; fixed shapes may be left out.")
+      .def("run", &FedModel::run, "Runs on a dict of arrays by input name, and returns a list of new arrays.")
+      .def("profile", &FedModel::profile, "Runs once, and returns a KernelProfile for each kernel in launch order.");
+}
+
+void define_runtime(nb::module_& module) {
+  nb::class_<Runtime>(module, "Runtime", "A device, worker threads and a cache of kernels, which its models share.")
+      .def(
+          "__init__",
+          [](Runtime* self, const std::string& device, std::optional<int32_t> threads) {
+            new (self) Runtime(device, threads.value_or(0));
+          },
+          "device"_a = "cpu", "threads"_a = nb::none())
+      .def_prop_ro("threads", &Runtime::threads, "How many threads a run may use.")
+      .def(
+          "load",
+          [](const Runtime& self, nb::handle path_or_bytes) { return new FedModel(read_model(self, path_or_bytes)); },
+          "path_or_bytes"_a, "Reads an ONNX model and compiles nothing.");
+}
+
+}  // namespace
+
+NB_MODULE(_native, module) {
+  import_numpy();
+  // Daemon threads may still hold models when the interpreter exits.
+  nb::set_leak_warnings(false);
+  nb::register_exception_translator(raise_as_kiln_error);
+  define_model(module);
+  define_runtime(module);
+  module.def("devices", describe_devices, "The usable devices: a description by the name that selects each.");
+}
+
+}  // namespace kiln::python
