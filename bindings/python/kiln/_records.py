@@ -24,6 +24,8 @@ class Status(enum.IntEnum):
 class Error(Exception):
     """A failure. Its text names the cause and `status` is its kind."""
 
+    __module__ = "kiln"  # the name that tracebacks show
+
     def __init__(self, message: str, status: int = Status.INTERNAL) -> None:
         super().__init__(message)
         self.status = Status(status)

@@ -15,6 +15,8 @@ namespace nb = nanobind;
 class FedModel {
  public:
   explicit FedModel(Model model);
+  FedModel(const FedModel&) = delete;
+  FedModel& operator=(const FedModel&) = delete;
 
   const Model& model() const { return model_; }
   void prepare(nb::handle feeds) const;

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+namespace kiln::cli {
+
+// The command line itself is wrong, as opposed to what it names.
+struct UsageError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+struct Options {
+  std::string model;
+  std::string device = "cpu";
+  int32_t threads = 0;
+  std::vector<std::string> inputs;  // NAME=FILE.npy
+  std::vector<std::string> shapes;  // NAME=1x3x224x224
+  uint64_t seed = 0;
+  std::string output;  // a folder
+  double seconds = 1;
+  std::string target;
+  std::string stage;
+};
+
+void run(const Options& options);
+void bench(const Options& options);
+void inspect(const Options& options);
+
+}  // namespace kiln::cli
