@@ -45,5 +45,6 @@ target_link_options(kiln PRIVATE -static-libstdc++ -static-libgcc -Wl,--no-undef
 set_target_properties(kiln PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 endif()
 
+enable_testing()
 add_subdirectory(tests)
 add_subdirectory(bindings)

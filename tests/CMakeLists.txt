@@ -1,10 +1,16 @@
 add_library(doctest_main OBJECT doctest_main.cpp)
 
+# What tests of any layer share. It uses nothing of kiln's.
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(test_support STATIC ${support_sources})
+target_include_directories(test_support PUBLIC ${PROJECT_SOURCE_DIR})
+
 # Tests of the inner layers, linked against them directly.
 file(GLOB unit_sources CONFIGURE_DEPENDS vm/*.cpp compiler/*.cpp)
 add_executable(unit_tests ${unit_sources})
 if(TARGET kiln_targets)
-target_link_libraries(unit_tests PRIVATE doctest_main kiln_targets)
+target_link_libraries(unit_tests PRIVATE doctest_main test_support kiln_targets)
 else()
-target_link_libraries(unit_tests PRIVATE doctest_main kiln_compiler)
+target_link_libraries(unit_tests PRIVATE doctest_main test_support kiln_compiler)
 endif()
+add_test(NAME unit COMMAND unit_tests)

@@ -1,0 +1,36 @@
+#include "tests/support/process.h"
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <thread>
+
+namespace kiln::test {
+
+std::vector<std::filesystem::path> live_threads() {
+  return {std::filesystem::directory_iterator("/proc/self/task"), std::filesystem::directory_iterator()};
+}
+
+bool eventually(const std::function<bool()>& condition) {
+  using namespace std::chrono_literals;
+  const auto deadline = std::chrono::steady_clock::now() + 10s;
+  while (!condition()) {
+    if (std::chrono::steady_clock::now() > deadline) return false;
+    std::this_thread::sleep_for(1ms);
+  }
+  return true;
+}
+
+bool succeeds_in_child(const std::function<bool()>& body) {
+  constexpr unsigned kHangSeconds = 60;
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(kHangSeconds);
+    [&]() noexcept { _exit(body() ? 0 : 1); }();
+  }
+  int status = 0;
+  return child > 0 && waitpid(child, &status, 0) == child && WIFEXITED(status) && WEXITSTATUS(status) == 0;
+}
+
+}  // namespace kiln::test
