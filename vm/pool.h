@@ -12,6 +12,7 @@ int default_thread_count();
 class Pool {
  public:
   // Runs tasks [first, last). No two calls at a time within one `run` have the same worker, which is below threads().
+  // It must not throw. On every thread it has the floating-point mode of the caller of `run`.
   using Work = void (*)(void* state, int worker, int64_t first, int64_t last);
 
   // `threads` includes the caller. None starts until the first `run`.
