@@ -110,6 +110,7 @@ struct Expr::Node {
   Range range;
   int64_t newest_var = 0;  // the largest id of any Var within, or 0
   bool has_load = false;
+  bool has_symbolic_loop = false;  // holds a loop Var whose limit is not a constant
 };
 
 inline Op Expr::op() const { return node_->op; }
