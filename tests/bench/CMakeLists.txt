@@ -1,0 +1,4 @@
+add_executable(micro_bench fma_peak.cpp micro_bench.cpp)
+target_compile_definitions(micro_bench PRIVATE FMT_HEADER_ONLY)
+target_link_libraries(micro_bench PRIVATE kiln_cpp kiln)
+set_target_properties(micro_bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
