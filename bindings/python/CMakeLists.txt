@@ -5,7 +5,7 @@ cmake_path(SET checkout NORMALIZE ${CMAKE_CURRENT_LIST_DIR}/../..)
 
 if(SKBUILD)
   # pip's own tools and packages are temporary, so the checkout's build folder must not come to depend on them.
-  execute_process(COMMAND env -u PYTHONPATH "PATH=/usr/bin:$ENV{PATH}" ${checkout}/dev build kiln
+  execute_process(COMMAND env -u PYTHONPATH "PATH=/usr/bin:$ENV{PATH}" ${checkout}/dev build libkiln.so
                   COMMAND_ERROR_IS_FATAL ANY)
   project(kiln_python LANGUAGES CXX)
 endif()
