@@ -42,7 +42,8 @@ void define_commands(CLI::App& app, Options& options) {
   const int32_t version = kiln_version();
   app.set_version_flag("--version",
                        fmt::format("kiln {}.{}.{}", version / 1000000, version / 1000 % 1000, version % 1000));
-  app.require_subcommand(1);
+  // Requiring one here would hide the name of a misspelled command behind that complaint.
+  app.require_subcommand(0, 1);
 
   CLI::App* command = add_model_command(app, options, "run", "Run a model once", run);
   command->add_option("-o,--output", options.output, "Write each output to a .npy file here")->type_name("DIR");
@@ -67,6 +68,7 @@ void execute(int argc, char** argv) {
   define_commands(app, options);
   try {
     app.parse(argc, argv);
+    if (app.get_subcommands().empty()) throw UsageError("name a subcommand: run, bench, inspect or devices");
   } catch (const CLI::Success& request) {
     app.exit(request);  // prints the help or the version
   } catch (const CLI::ParseError& error) {

@@ -74,7 +74,7 @@ void define_runtime(nb::module_& module) {
       .def(
           "load",
           [](const Runtime& self, nb::handle path_or_bytes) { return new FedModel(read_model(self, path_or_bytes)); },
-          "path_or_bytes"_a, "Reads an ONNX model and compiles nothing.");
+          "path_or_bytes"_a.none(), "Reads an ONNX model and compiles nothing.");
 }
 
 }  // namespace
