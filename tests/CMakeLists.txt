@@ -14,3 +14,5 @@ else()
 target_link_libraries(unit_tests PRIVATE doctest_main test_support kiln_compiler)
 endif()
 add_test(NAME unit COMMAND unit_tests)
+
+add_subdirectory(abi)

@@ -3,8 +3,6 @@
 namespace kiln::test {
 namespace {
 
-constexpr uint32_t kNodeName = 3, kNodeDomain = 7;
-
 OnnxModel from_x_to_y(const std::vector<Proto>& nodes) {
   return {.inputs = {value_info("x", kFloat, {2})}, .nodes = nodes, .outputs = {untyped("y")}};
 }

@@ -45,7 +45,8 @@ Proto sparse_tensor(const Proto& values, const Proto& indices, const Ints& shape
 // An AttributeProto. A Proto is taken as a tensor.
 Proto attribute(std::string_view name, const std::variant<int64_t, float, std::string, Proto, Ints, Floats, Names>&);
 
-// A NodeProto.
+// A NodeProto, and the fields that a test may add to it.
+inline constexpr uint32_t kNodeName = 3, kNodeDomain = 7;
 Proto node(std::string_view op, const Names& inputs, const Names& outputs, const std::vector<Proto>& attributes = {});
 
 // A fixed size, or the name of a free one.

@@ -1,0 +1,71 @@
+#include "tests/abi/models.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <random>
+
+namespace kiln::test {
+namespace {
+
+using Row = std::vector<double>;
+
+Floats layer_weights(unsigned layer) { return noise(kWidth * kWidth, layer); }
+
+Row multiply(const Row& row, const Floats& weights) {
+  Row product(kWidth);
+  for (int64_t k = 0; k < kWidth; ++k) {
+    for (int64_t column = 0; column < kWidth; ++column) product[column] += row[k] * weights[k * kWidth + column];
+  }
+  return product;
+}
+
+}  // namespace
+
+OnnxModel biased_relu(const Floats& bias) {
+  return {.inputs = {value_info("features", kFloat, {"batch", 2})},
+          .initializers = {float_tensor("bias", {2}, bias)},
+          .nodes = {node("Add", {"features", "bias"}, {"sum"}), node("Relu", {"sum"}, {"y"})},
+          .outputs = {value_info("y", kFloat, {"batch", 2})}};
+}
+
+OnnxModel table_lookup() {
+  return {.inputs = {value_info("ids", kInt64, {"count"})},
+          .initializers = {float_tensor("table", {3, 2}, {0, 1, 10, 11, 20, 21})},
+          .nodes = {node("Gather", {"table", "ids"}, {"y"}).text(kNodeName, "embedding")},
+          .outputs = {untyped("y")}};
+}
+
+OnnxModel perceptron() {
+  return {.inputs = {value_info("x", kFloat, {"batch", kWidth})},
+          .initializers = {float_tensor("w1", {kWidth, kWidth}, layer_weights(1)),
+                           float_tensor("w2", {kWidth, kWidth}, layer_weights(2))},
+          .nodes = {node("MatMul", {"x", "w1"}, {"first"}), node("Relu", {"first"}, {"hidden"}),
+                    node("MatMul", {"hidden", "w2"}, {"logits"}), node("Softmax", {"logits"}, {"y"})},
+          .outputs = {untyped("y")}};
+}
+
+Floats perceptron_reference(const Floats& x) {
+  const Floats w1 = layer_weights(1);
+  const Floats w2 = layer_weights(2);
+  Floats y;
+  for (auto row = x.begin(); row != x.end(); row += kWidth) {
+    Row hidden = multiply(Row(row, row + kWidth), w1);
+    for (double& value : hidden) value = std::max(value, 0.0);
+    Row weights = multiply(hidden, w2);
+    for (double& value : weights) value = std::exp(value);
+    const double total = std::reduce(weights.begin(), weights.end());
+    for (const double weight : weights) y.push_back(static_cast<float>(weight / total));
+  }
+  return y;
+}
+
+Floats noise(int64_t count, unsigned seed) {
+  std::mt19937 random(seed);
+  std::uniform_real_distribution<float> uniform(-0.5F, 0.5F);
+  Floats values(count);
+  for (float& value : values) value = uniform(random);
+  return values;
+}
+
+}  // namespace kiln::test
