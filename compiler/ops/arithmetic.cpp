@@ -1,0 +1,114 @@
+#include "compiler/ops/algebra.h"
+#include "compiler/ops/op.h"
+
+namespace kiln::ops {
+namespace {
+
+Expr ceil(const Expr& x) { return -floor(-x); }
+Expr invert(const Expr& x) { return 1 / x; }
+Expr tan(const Expr& x) { return sin(x) / cos(x); }
+
+// Zeros and NaN are their own sign.
+Expr sign(const Expr& x) { return select(x > 0, constant(x.dtype(), 1), select(x < 0, -1, x)); }
+
+// The remainder that has the divisor's sign.
+Expr floored_mod(const Expr& a, const Expr& b) {
+  const Expr rest = a % b;
+  if (is_unsigned(a.dtype())) return rest;
+  const Expr moved = select(ne(rest, 0) & ((rest < 0) ^ (b < 0)), rest + b, rest);
+  if (!is_float(a.dtype())) return moved;
+  return select(eq(rest, 0), select(b < 0, -0.0, constant(a.dtype(), 0)), moved);
+}
+
+// Exact, by squaring. A negative power truncates to 0 unless the base is 1 or -1, where only the lowest bit counts.
+Expr integer_power(const Expr& base, const Expr& exponent) {
+  const Expr one = constant(base.dtype(), 1);
+  Expr result = one;
+  Expr square = base;
+  for (int bit = 0; bit < 8 * size_of(exponent.dtype()); ++bit) {
+    result = select(ne((exponent >> bit) & 1, 0), result * square, result);
+    square = square * square;
+  }
+  return select((exponent < 0) & ne(abs(base), one), 0, result);
+}
+
+Expr float_power(const Expr& base, const Expr& exponent) {
+  if (exponent.is_const()) {
+    if (exponent->real == 1) return base;
+    if (exponent->real == 2) return base * base;
+    if (exponent->real == 3) return base * base * base;
+    if (exponent->real == -1) return 1 / base;
+  }
+  return pow(base, exponent);
+}
+
+Expr power(const Expr& base, const Expr& exponent) {
+  if (is_float(base.dtype())) return float_power(base, cast(base.dtype(), exponent));
+  if (is_integer(exponent.dtype())) return integer_power(base, exponent);
+  const Expr fractional = cast(base.dtype(), pow(cast(DType::Float64, base), cast(DType::Float64, exponent)));
+  return select(eq(floor(exponent), exponent), integer_power(base, cast(DType::Int64, exponent)), fractional);
+}
+
+Expr fold(Op op, const Exprs& operands) {
+  Expr result = widen(operands.front());
+  for (const Expr& operand : tail(operands, 1)) result = binary(op, result, widen(operand));
+  return result;
+}
+
+Legalizer unary(Expr (*f)(const Expr&)) {
+  return [=](const Call& call) { return map_wide(call.input(0), f); };
+}
+
+Legalizer unary(Op op) {
+  return [=](const Call& call) { return map_wide(call.input(0), [&](const Expr& x) { return apply(op, {x}); }); };
+}
+
+// Joins all the inputs from the left.
+Legalizer chain(Op op) {
+  return [=](const Call& call) {
+    return map(call.inputs(), [&](const Exprs& v) { return cast(v[0].dtype(), fold(op, v)); });
+  };
+}
+
+Tensor mean_op(const Call& call) {
+  return map(call.inputs(), [](const Exprs& v) { return cast(v[0].dtype(), fold(Op::Add, v) / v.size()); });
+}
+
+Tensor mod_op(const Call& call) {
+  return map_wide(call.input(0), call.input(1), call.flag("fmod") ? Binary(std::modulus()) : floored_mod);
+}
+
+Tensor pow_op(const Call& call) { return map_wide(call.input(0), call.input(1), power); }
+
+}  // namespace
+
+Family arithmetic_ops() {
+  return {
+      {"Abs", unary(Op::Abs), {kNumber}},
+      {"Add", chain(Op::Add), {kNumber, kNumber}},
+      {"Ceil", unary(ceil), {kFloat}},
+      {"Cos", unary(Op::Cos), {kFloat}},
+      {"Div", chain(Op::Div), {kNumber, kNumber}},
+      {"Erf", unary(Op::Erf), {kFloat}},
+      {"Exp", unary(Op::Exp), {kFloat}},
+      {"Floor", unary(Op::Floor), {kFloat}},
+      {"Log", unary(Op::Log), {kFloat}},
+      {"Max", chain(Op::Max), {repeated(kNumber)}},
+      {"Mean", mean_op, {repeated(kFloat)}},
+      {"Min", chain(Op::Min), {repeated(kNumber)}},
+      {"Mod", mod_op, {kNumber, kNumber}, {"fmod"}},
+      {"Mul", chain(Op::Mul), {kNumber, kNumber}},
+      {"Neg", unary(Op::Neg), {kNumber}},
+      {"Pow", pow_op, {kNumber, untied(kNumber)}},
+      {"Reciprocal", unary(invert), {kFloat}},
+      {"Round", unary(Op::Round), {kFloat}},
+      {"Sign", unary(sign), {kNumber}},
+      {"Sin", unary(Op::Sin), {kFloat}},
+      {"Sqrt", unary(Op::Sqrt), {kFloat}},
+      {"Sub", chain(Op::Sub), {kNumber, kNumber}},
+      {"Sum", chain(Op::Add), {repeated(kNumber)}},
+      {"Tan", unary(tan), {kFloat}},
+  };
+}
+
+}  // namespace kiln::ops

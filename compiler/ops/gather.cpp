@@ -1,0 +1,92 @@
+#include "compiler/ops/algebra.h"
+#include "compiler/ops/op.h"
+#include "compiler/ops/views.h"
+
+namespace kiln::ops {
+namespace {
+
+// A position that comes from data, and counts from the end if it is negative.
+Expr position_in(const Expr& size, const Expr& element) {
+  const Expr index = to_index(element);
+  return checked(index + select(index < 0, size, 0), size);
+}
+
+// A failed check reads position 0 instead, and an empty axis does not even have that.
+void require_something_to_gather(const Tensor& x, int axis, const Shape& result) {
+  if (x.stages().holds(eq(x.dim(axis), 0) & (product(result) > 0))) {
+    fail(Status::OutOfRange, "axis {} is empty, so every index is out of range", axis);
+  }
+}
+
+Tensor gather_op(const Call& call) {
+  const Tensor x = call.input(0);
+  const Tensor indices = call.input(1);
+  const int axis = resolve_axis(call.integer("axis", 0), x.rank());
+  const int end = axis + indices.rank();
+  const Shape shape = join({head(x.shape(), axis), indices.shape(), tail(x.shape(), axis + 1)});
+  require_something_to_gather(x, axis, shape);
+  return view(x, shape, [&](const Indices& at) {
+    const Expr position = position_in(x.dim(axis), indices(pick(at, axis_range(axis, end))));
+    return join({head(at, axis), {position}, tail(at, end)});
+  });
+}
+
+Tensor gather_elements_op(const Call& call) {
+  const Tensor x = call.input(0);
+  const Tensor indices = call.input(1);
+  const int axis = resolve_axis(call.integer("axis", 0), x.rank());
+  call.require(indices.rank() == x.rank(), "the data and the indices must have one rank");
+  for (const int other : other_axes({axis}, x.rank())) {
+    call.require(indices.dim(other) <= x.dim(other), "the indices are longer than the data on axis {}", other);
+  }
+  require_something_to_gather(x, axis, indices.shape());
+  return view(x, indices.shape(),
+              [&](const Indices& at) { return replaced(at, axis, position_in(x.dim(axis), indices(at))); });
+}
+
+Tensor gather_nd_op(const Call& call) {
+  const Tensor x = call.input(0);
+  const Tensor indices = call.input(1);
+  const int64_t batch_dims = call.integer("batch_dims", 0);
+  call.require(batch_dims >= 0 && batch_dims < std::min(x.rank(), indices.rank()),
+               "batch_dims is {}, but must be below both ranks", batch_dims);
+  const int batch = static_cast<int>(batch_dims);
+  call.require_shape(indices, join({head(x.shape(), batch), tail(indices.shape(), batch)}), "the indices");
+  call.require(indices.shape().back() <= x.rank() - batch, "each index has more entries than the data has axes");
+
+  const int end = batch + static_cast<int>(call.stages().pin(indices.shape().back()));
+  const int outer = indices.rank() - 1;
+  const Shape shape = join({head(indices.shape(), outer), tail(x.shape(), end)});
+  for (const int axis : axis_range(batch, end)) require_something_to_gather(x, axis, shape);
+  return view(x, shape, [&](const Indices& at) {
+    Indices source = head(at, batch);
+    for (const int axis : axis_range(batch, end)) {
+      source.push_back(position_in(x.dim(axis), indices(join({head(at, outer), {axis - batch}}))));
+    }
+    return join({source, tail(at, outer)});
+  });
+}
+
+Tensor trilu_op(const Call& call) {
+  const Tensor x = call.input(0);
+  call.require(x.rank() >= 2, "the input must have at least 2 axes");
+  const Expr edge = call.has(1) ? cast(DType::Int64, call.scalar(1)) : int_constant(DType::Int64, 0);
+  const bool keeps_upper = call.flag("upper", true);
+  return call.stages().compute(x.shape(), [&](const Indices& at) {
+    const Expr diagonal = cast(DType::Int64, at.back() - at[x.rank() - 2]);
+    return select(keeps_upper ? diagonal >= edge : diagonal <= edge, x(at), 0);
+  });
+}
+
+}  // namespace
+
+Family gather_ops() {
+  return {
+      {"Gather", gather_op, {kAny, untied(kInteger)}, {"axis"}},
+      {"GatherElements", gather_elements_op, {kAny, untied(kInteger)}, {"axis"}},
+      {"GatherND", gather_nd_op, {kAny, untied(kInteger)}, {"batch_dims"}},
+      {"Trilu", trilu_op, {kAny, maybe(untied(kInteger))}, {"upper"}},
+  };
+}
+
+}  // namespace kiln::ops

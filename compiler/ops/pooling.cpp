@@ -1,0 +1,130 @@
+#include <algorithm>
+
+#include "compiler/ops/algebra.h"
+#include "compiler/ops/op.h"
+#include "compiler/ops/window.h"
+
+namespace kiln::ops {
+namespace {
+
+Shape kernel_of(const Call& call) {
+  const size_t rank = call.get<std::vector<int64_t>>("kernel_shape").size();
+  call.require(call.input(0).rank() == 2 + rank, "the input needs a batch, a channel and {} spatial axes", rank);
+  const std::vector<int64_t> sizes = spatial_attribute(call, "kernel_shape", rank, 1);
+  return {sizes.begin(), sizes.end()};
+}
+
+// Reductions over each window of the input, in which padding has no effect on `combiner`.
+class Pool {
+ public:
+  Pool(const Call& call, Combiner combiner)
+      : combiner_(combiner),
+        kernel_(kernel_of(call)),
+        window_(call, call.input(0).shape(), kernel_),
+        padded_(window_.padded(call.input(0), identity(combiner, call.input(0).dtype()))) {}
+
+  const Window& window() const { return window_; }
+
+  Expr element(const Indices& at, const Indices& tap) const {
+    return widen(padded_(join({head(at, 2), window_.position(at, tap)})));
+  }
+  Tensor over_taps(Combiner combiner, const Stages::Term& term) const {
+    const Shape shape = join({head(padded_.shape(), 2), window_.output_sizes()});
+    return padded_.stages().reduce(shape, kernel_, combiner, term);
+  }
+  Tensor result() const { return over_taps(combiner_, std::bind_front(&Pool::element, this)); }
+
+ private:
+  Combiner combiner_;
+  Shape kernel_;
+  Window window_;
+  Tensor padded_;
+};
+
+// The row-major offset in the input of each window's first maximum.
+Tensor offsets_of_maxima(const Pool& pool, const Tensor& maxima, const Shape& input) {
+  return pool.over_taps(Combiner::Min, [&](const Indices& at, const Indices& tap) {
+    Indices source = join({head(at, 2), pool.window().position(at, tap)});
+    Expr is_maximum = attains(pool.element(at, tap), maxima(at));
+    for (size_t axis = 2; axis < input.size(); ++axis) {
+      source[axis] = source[axis] - pool.window().slides()[axis - 2].before;
+      is_maximum = is_maximum & (source[axis] >= 0) & (source[axis] < input[axis]);
+    }
+    return select(is_maximum, cast(DType::Int64, flatten_index(source, input)), highest(DType::Int64));
+  });
+}
+
+// Column-major order reverses only the spatial axes.
+Tensor to_column_major(const Tensor& offsets, const Shape& input) {
+  Axes order = axis_range(0, offsets.rank());
+  std::reverse(order.begin() + 2, order.end());
+  return map(offsets, [&](const Expr& offset) {
+    const Indices at = unflatten_index(to_index(offset), input);
+    return cast(DType::Int64, flatten_index(pick(at, order), pick(input, order)));
+  });
+}
+
+Results max_pool_op(const Call& call) {
+  const Tensor x = call.input(0);
+  const Pool pool(call, Combiner::Max);
+  const Tensor maxima = pool.result();
+  if (!call.wants(1)) return cast(x.dtype(), maxima);
+
+  const Tensor offsets = offsets_of_maxima(pool, maxima, x.shape());
+  return {cast(x.dtype(), maxima), call.flag("storage_order") ? to_column_major(offsets, x.shape()) : offsets};
+}
+
+// How many taps of window `at` fall in [low, high) of the padded axis.
+Expr taps_within(const Slide& slide, const Expr& at, const Expr& low, const Expr& high) {
+  const auto taps_below = [&](const Expr& bound) {
+    return min(max(ceil_div(bound - at * slide.stride, slide.dilation), 0), slide.taps);
+  };
+  return taps_below(high) - taps_below(low);
+}
+
+// The overhang of ceil_mode is never counted.
+Tensor average_pool_op(const Call& call) {
+  const Tensor x = call.input(0);
+  const bool counts_padding = call.flag("count_include_pad");
+  const Pool pool(call, Combiner::Sum);
+  const Tensor totals = pool.result();
+  const Tensor counts = call.stages().compute(pool.window().output_sizes(), [&](const Indices& at) {
+    Expr count = 1;
+    for (int i = 0; i < at.size(); ++i) {
+      const Slide& slide = pool.window().slides()[i];
+      const Expr end = slide.before + x.dim(2 + i);
+      count = count * (counts_padding ? taps_within(slide, at[i], 0, end + slide.after)
+                                      : taps_within(slide, at[i], slide.before, end));
+    }
+    return cast(totals.dtype(), count);
+  });
+  return cast(x.dtype(), map(totals, counts, std::divides()));
+}
+
+Legalizer global(Tensor (*reducer)(const Tensor&, const Axes&, Dims)) {
+  return [=](const Call& call) {
+    const Tensor x = call.input(0);
+    call.require(x.rank() >= 2, "the input needs a batch and a channel axis");
+    return cast(x.dtype(), reducer(x, axis_range(2, x.rank()), KeepDims));
+  };
+}
+
+}  // namespace
+
+Family pooling_ops() {
+  return {
+      {"AveragePool",
+       average_pool_op,
+       {kFloat},
+       {"auto_pad", "ceil_mode", "count_include_pad", "dilations", "kernel_shape", "pads", "strides"}},
+      {"GlobalAveragePool", global(mean), {kFloat}},
+      {"GlobalMaxPool", global(max), {kFloat}},
+      {"MaxPool",
+       max_pool_op,
+       {kNumber},
+       {"auto_pad", "ceil_mode", "dilations", "kernel_shape", "pads", "storage_order", "strides"},
+       2},
+  };
+}
+
+}  // namespace kiln::ops

@@ -1,0 +1,138 @@
+#include "compiler/ops/registry.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "compiler/ops/op.h"
+
+namespace kiln {
+namespace {
+
+using namespace ops;
+using Inputs = std::vector<std::optional<Tensor>>;
+
+const std::map<std::string_view, OpDef>& all_ops() {
+  static const auto by_name = [] {
+    std::map<std::string_view, OpDef> table;
+    for (const auto family :
+         {activation_ops, arithmetic_ops, contraction_ops, conversion_ops, convolution_ops, gather_ops, generator_ops,
+          logic_ops, normalization_ops, pooling_ops, recurrent_ops, reduction_ops, reshape_ops, slice_ops}) {
+      for (const OpDef& op : family()) table.emplace(op.name, op);
+    }
+    return table;
+  }();
+  return by_name;
+}
+
+const OpDef& op_of(const Node& node) { return all_ops().at(node.op); }
+
+const Parameter& parameter_of(const Node& node, size_t input) {
+  const std::vector<Parameter>& parameters = op_of(node).inputs;
+  return parameters[std::min(input, parameters.size() - 1)];
+}
+
+// A node with no name goes by its first result.
+std::string label(const Graph& graph, const Node& node) {
+  const auto result = std::ranges::find_if(node.outputs, [](ValueId value) { return value != kNoValue; });
+  if (!node.name.empty() || result == node.outputs.end()) return fmt::format("node \"{}\" ({})", node.name, node.op);
+  return fmt::format("the node that makes \"{}\" ({})", graph.values[*result].name, node.op);
+}
+
+std::string operands_text(const Graph& graph, const Node& node, const Inputs& inputs) {
+  std::vector<std::string> operands;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (!inputs[i]) continue;
+    operands.push_back(fmt::format("\"{}\" is {}", graph.values[node.inputs[i]].name, type_text(*inputs[i])));
+  }
+  return fmt::format("{}", fmt::join(operands, ", "));
+}
+
+void check_signature(const Graph& graph, const Node& node) {
+  const OpDef& op = op_of(node);
+  if (node.inputs.size() > op.inputs.size() && !op.inputs.back().is_repeated) {
+    fail(Status::InvalidModel, "{} has {} inputs, but takes at most {}", label(graph, node), node.inputs.size(),
+         op.inputs.size());
+  }
+  for (size_t i = 0; i < std::max(node.inputs.size(), op.inputs.size()); ++i) {
+    const bool is_given = i < node.inputs.size() && node.inputs[i] != kNoValue;
+    if (!is_given && !parameter_of(node, i).is_optional) {
+      fail(Status::InvalidModel, "{} lacks input {}", label(graph, node), i);
+    }
+  }
+  if (node.outputs.size() > op.max_outputs) {
+    fail(Status::InvalidModel, "{} has {} outputs, but gives at most {}", label(graph, node), node.outputs.size(),
+         op.max_outputs);
+  }
+  for (const auto& [name, value] : node.attributes) {
+    if (std::ranges::find(op.attributes, name) == op.attributes.end()) {
+      fail(Status::Unsupported, "{} has the unsupported attribute \"{}\"", label(graph, node), name);
+    }
+  }
+}
+
+// What the input should be, if `dtype` will not do.
+const char* unmet_demand(Parameter::Types types, DType dtype) {
+  using enum Parameter::Types;
+  switch (types) {
+    case Any: return nullptr;
+    case Number: return dtype != DType::Bool ? nullptr : "numbers";
+    case Float: return is_float(dtype) ? nullptr : "floats";
+    case Integer: return is_integer(dtype) ? nullptr : "integers";
+    case Bool: return dtype == DType::Bool ? nullptr : "bools";
+  }
+  report_bug("every class of types is handled");
+}
+
+void check_dtypes(const Node& node, const Inputs& inputs) {
+  std::optional<size_t> first_tied;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (!inputs[i]) continue;
+    const Parameter& parameter = parameter_of(node, i);
+    if (const char* demand = unmet_demand(parameter.types, inputs[i]->dtype())) {
+      fail(Status::InvalidArgument, "input {} must hold {}", i, demand);
+    }
+    if (!parameter.is_tied) continue;
+    if (!first_tied) first_tied = i;
+    if (inputs[i]->dtype() != inputs[*first_tied]->dtype()) {
+      fail(Status::InvalidArgument, "inputs {} and {} must have one dtype", *first_tied, i);
+    }
+  }
+}
+
+}  // namespace
+
+void check_ops(const Graph& graph) {
+  std::set<std::string_view> unknown;
+  for (const Node& node : graph.nodes) {
+    if (!all_ops().contains(node.op)) unknown.insert(node.op);
+  }
+  if (!unknown.empty()) {
+    fail(Status::Unsupported, "unsupported {}: {}", unknown.size() == 1 ? "op" : "ops", fmt::join(unknown, ", "));
+  }
+  for (const Node& node : graph.nodes) check_signature(graph, node);
+}
+
+bool reads_as_value(const Node& node, int input) { return parameter_of(node, input).is_value; }
+
+bool reads_only_shape(const Node& node) { return parameter_of(node, 0).is_shape; }
+
+Inputs legalize(const Graph& graph, const Node& node, const Inputs& inputs, Stages& stages) {
+  try {
+    check_dtypes(node, inputs);
+    const Call call(node, inputs, stages);
+    const std::vector<Tensor> results = op_of(node).legalize(call).tensors;
+
+    Inputs outputs(node.outputs.size());
+    for (int i = 0; i < call.output_count(); ++i) {
+      if (call.wants(i)) outputs[i] = results.at(i);
+    }
+    return outputs;
+  } catch (const Error& error) {
+    fail(error.status(), "{}: {}: {}", label(graph, node), error.what(), operands_text(graph, node, inputs));
+  }
+}
+
+}  // namespace kiln
