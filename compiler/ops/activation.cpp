@@ -86,7 +86,7 @@ Expr softsign(const Expr& x) { return x / (1 + abs(x)); }
 Expr elu(const Expr& x, double alpha) { return select(x < 0, alpha * (exp(x) - 1), x); }
 Expr leaky_relu(const Expr& x, double alpha) { return select(x < 0, alpha * x, x); }
 Expr thresholded_relu(const Expr& x, double alpha) { return select(x > alpha, x, 0); }
-Expr hard_sigmoid(const Expr& x, double alpha, double beta) { return min(max(alpha * x + beta, 0), 1); }
+Expr hard_sigmoid(const Expr& x, double alpha, double beta) { return clamp(alpha * x + beta, 0, 1); }
 
 Family activation_ops() {
   return {

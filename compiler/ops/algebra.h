@@ -25,6 +25,9 @@ Indices unbroadcast(Stages& stages, const Indices& at, const Shape& to, const Sh
 
 // ---- Elementwise ----
 
+inline Expr ceil(const Expr& x) { return -floor(-x); }
+inline Expr clamp(const Expr& x, const Operand& low, const Operand& high) { return min(max(x, low), high); }
+
 using Unary = std::function<Expr(const Expr&)>;
 using Binary = std::function<Expr(const Expr&, const Expr&)>;
 

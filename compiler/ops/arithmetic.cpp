@@ -4,7 +4,6 @@
 namespace kiln::ops {
 namespace {
 
-Expr ceil(const Expr& x) { return -floor(-x); }
 Expr invert(const Expr& x) { return 1 / x; }
 Expr tan(const Expr& x) { return sin(x) / cos(x); }
 

@@ -23,6 +23,8 @@ class Call {
 
   Stages& stages() const { return stages_; }
   int opset() const { return node_.opset; }
+  // max(size, 0), with a guard in place of the max so that index arithmetic stays linear.
+  Expr at_least_zero(const Expr& size) const { return stages_.holds(size >= 0) ? size : 0; }
 
   // ---- Inputs and outputs ----
 

@@ -11,7 +11,7 @@ Tensor gates(const Layer& layer, const Tensor& all, int first, int count = 1) {
 
 Tensor activate(const Call& call, const Unary& activation, const Tensor& x) {
   const std::optional<float> clip = call.find<float>("clip");
-  return map(x, [&](const Expr& v) { return activation(clip ? min(max(v, -*clip), *clip) : v); });
+  return map(x, [&](const Expr& v) { return activation(clip ? clamp(v, -*clip, *clip) : v); });
 }
 
 Tensor complement(const Tensor& gate) {

@@ -6,16 +6,23 @@ namespace kiln::ops {
 namespace {
 
 // A vector is a row on the left and a column on the right, and the axis that this adds is dropped again.
-Tensor matmul_op(const Call& call) {
-  const Tensor a = call.input(0);
-  const Tensor b = call.input(1);
+Tensor product_of(const Call& call, const Tensor& a, const Tensor& b) {
   call.require(a.rank() > 0 && b.rank() > 0, "the operands must not be scalars");
-
   const Tensor y = matmul(a.rank() == 1 ? unsqueeze(a, {0}) : a, b.rank() == 1 ? unsqueeze(b, {1}) : b);
   Axes added;
   if (a.rank() == 1) added.push_back(y.rank() - 2);
   if (b.rank() == 1) added.push_back(y.rank() - 1);
-  return cast(a.dtype(), squeeze(y, added));
+  return squeeze(y, added);
+}
+
+Tensor matmul_op(const Call& call) {
+  return cast(call.input(0).dtype(), product_of(call, call.input(0), call.input(1)));
+}
+
+Tensor swap_last_axes(const Tensor& x) {
+  Axes order = axis_range(0, x.rank());
+  if (x.rank() >= 2) std::swap(order[x.rank() - 2], order.back());
+  return transpose(x, order);
 }
 
 Tensor scaled(const Tensor& x, double factor) {
@@ -26,15 +33,16 @@ Tensor scaled(const Tensor& x, double factor) {
 Tensor gemm_op(const Call& call) {
   const Tensor a = call.input(0);
   const Tensor b = call.input(1);
-  call.require(a.rank() == 2 && b.rank() == 2, "the operands must be matrices");
+  call.require(a.rank() == 2 || call.opset() >= 29, "A must be a matrix");
+  call.require(b.rank() == 2, "B must be a matrix");
   const double alpha = call.real("alpha", 1);
   const double beta = call.real("beta", 1);
   const bool scales_integers = is_integer(a.dtype()) && (alpha != 1 || beta != 1);
   const DType working = scales_integers ? DType::Float64 : widened(a.dtype());
 
-  const Tensor left = call.flag("transA") ? transpose(a, {1, 0}) : a;
-  const Tensor right = call.flag("transB") ? transpose(b, {1, 0}) : b;
-  Tensor y = scaled(cast(working, matmul(left, right)), alpha);
+  const Tensor left = call.flag("transA") ? swap_last_axes(a) : a;
+  const Tensor right = call.flag("transB") ? swap_last_axes(b) : b;
+  Tensor y = scaled(cast(working, product_of(call, left, right)), alpha);
   // As in BLAS, C is not read when beta is 0.
   if (call.has(2) && beta != 0) {
     call.require(broadcasts_to(call.input(2), y.shape()), "C must broadcast to {}", shape_text(y.shape()));

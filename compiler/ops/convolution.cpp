@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "compiler/ops/algebra.h"
 #include "compiler/ops/op.h"
 #include "compiler/ops/views.h"
@@ -46,6 +48,81 @@ Tensor conv_op(const Call& call) {
   return finish(call, call.stages().reduce(shape, tail(w.shape(), 1), Combiner::Sum, term));
 }
 
+// The slides of a ConvTranspose, whose padding is what it crops from the result.
+std::vector<Slide> transposed_slides(const Call& call) {
+  std::vector<Slide> slides = declared_slides(call, kernel_of(call));
+  const std::vector<int64_t> extra = spatial_attribute(call, "output_padding", slides.size(), 0);
+  const bool is_sized = call.find<std::vector<int64_t>>("output_shape").has_value();
+  const std::vector<int64_t> sizes = spatial_attribute(call, "output_shape", slides.size(), 1);
+  for (int i = 0; i < slides.size(); ++i) {
+    Slide& slide = slides[i];
+    const Expr size = call.input(0).dim(2 + i);
+    const Expr uncropped = (size - 1) * slide.stride + slide.reach() + extra[i];
+    if (is_sized || auto_pad(call).starts_with("SAME")) {
+      slide.outputs = is_sized ? sizes[i] : size * slide.stride;
+      slide.share_padding(call.at_least_zero(uncropped - slide.outputs), auto_pad(call) == "SAME_UPPER");
+    } else {
+      slide.outputs = uncropped - slide.before - slide.after;
+    }
+    call.require((size > 0) & (slide.outputs > 0), "spatial axis {} would be empty", i);
+  }
+  return slides;
+}
+
+// Puts stride - 1 zeros between the elements.
+Tensor spaced_out(const Tensor& x, int axis, int64_t stride) {
+  return x.stages().compute(replaced(x.shape(), axis, (x.dim(axis) - 1) * stride + 1), [&](const Indices& at) {
+    return select(eq(at[axis] % stride, 0), x(replaced(at, axis, at[axis] / stride)), 0);
+  });
+}
+
+// Gathers rather than scatters: position p of the uncropped result meets only the taps p % stride + j * stride.
+// That needs a stride or a dilation of 1, so an axis that has neither is spaced out first.
+Tensor conv_transpose_op(const Call& call) {
+  std::vector<Slide> slides = transposed_slides(call);
+  Tensor x = call.input(0);
+  const Tensor w = call.input(1);
+  const int64_t groups = call.count("group", 1);
+  call.require(eq(x.dim(1), w.dim(0)), "the input's channels must match the first axis of the weights");
+  call.require(eq(x.dim(1) % groups, 0), "the channels do not divide into {} groups", groups);
+
+  Shape uncropped{x.dim(0), w.dim(1) * groups};
+  Exprs before(2, 0);
+  Exprs after(2, 0);
+  for (int i = 0; i < slides.size(); ++i) {
+    Slide& slide = slides[i];
+    if (slide.stride > 1 && slide.dilation > 1) x = spaced_out(x, 2 + i, std::exchange(slide.stride, 1));
+    const Expr positions = ceil_div(slide.before + slide.outputs, slide.stride);
+    uncropped.push_back(positions * slide.stride);
+    before.push_back((ceil_div(slide.taps, slide.stride) - 1) * slide.dilation);
+    after.push_back(call.at_least_zero(positions - x.dim(2 + i)));
+  }
+
+  const Tensor padded = pad(x, before, after, constant(x.dtype(), 0));
+  const Expr depth = x.dim(1) / groups;
+  const auto extents = [&](const Indices& at) {
+    Shape box{depth};
+    for (size_t i = 0; i < slides.size(); ++i) {
+      box.push_back(ceil_div(slides[i].taps - at[2 + i] % slides[i].stride, slides[i].stride));
+    }
+    return box;
+  };
+  const auto term = [&](const Indices& at, const Indices& over) {
+    const Expr channel = at[1] / w.dim(1) * depth + over[0];
+    Indices source{at[0], channel};
+    Indices tap{channel, at[1] % w.dim(1)};
+    for (size_t i = 0; i < slides.size(); ++i) {
+      source.push_back(before[2 + i] + at[2 + i] / slides[i].stride - over[1 + i] * slides[i].dilation);
+      tap.push_back(at[2 + i] % slides[i].stride + over[1 + i] * slides[i].stride);
+    }
+    return widen(padded(source)) * widen(w(tap));
+  };
+
+  Tensor y = call.stages().reduce(uncropped, extents, Combiner::Sum, term);
+  for (int i = 0; i < slides.size(); ++i) y = slice(y, 2 + i, slides[i].before, slides[i].outputs);
+  return finish(call, y);
+}
+
 }  // namespace
 
 Family convolution_ops() {
@@ -54,6 +131,10 @@ Family convolution_ops() {
        conv_op,
        {kFloat, kFloat, maybe(kFloat)},
        {"auto_pad", "dilations", "group", "kernel_shape", "pads", "strides"}},
+      {"ConvTranspose",
+       conv_transpose_op,
+       {kFloat, kFloat, maybe(kFloat)},
+       {"auto_pad", "dilations", "group", "kernel_shape", "output_padding", "output_shape", "pads", "strides"}},
   };
 }
 

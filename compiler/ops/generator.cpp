@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "compiler/expr/scalar.h"
 #include "compiler/ops/algebra.h"
 #include "compiler/ops/op.h"
 
@@ -18,10 +19,54 @@ Tensor shape_op(const Call& call) {
 
 Tensor size_op(const Call& call) { return call.stages().literal(DType::Int64, {}, {product(call.input(0).shape())}); }
 
+Tensor constant_of_shape_op(const Call& call) {
+  Expr value = constant(DType::Float32, 0);
+  if (const std::optional<Array> given = call.find<Array>("value")) {
+    if (given->elements() != 1) fail(Status::InvalidModel, "attribute \"value\" must have one element");
+    value = to_expr(given->dtype, read_scalar(given->dtype, given->data));
+  }
+  const Shape shape = call.indices(0);
+  call.require_possible(value.dtype(), shape);
+  return full(call.stages(), shape, value);
+}
+
+Tensor integer_range(const Call& call) {
+  const auto operand = [&](int input) {
+    const Expr value = call.indices(input)[0];
+    if (!call.stages().holds(abs(value) < kBeyondAnySize)) fail(Status::Unsupported, "input {} reaches 2^41", input);
+    return value;
+  };
+  const Expr start = operand(0);
+  const int64_t step = call.stages().pin(operand(2));
+  const Expr distance = step > 0 ? operand(1) - start : start - operand(1);
+  const Expr count = ceil_div(call.at_least_zero(distance), std::abs(step));
+  return call.stages().compute({count},
+                               [&](const Indices& at) { return cast(call.input(0).dtype(), start + at[0] * step); });
+}
+
+Tensor float_range(const Call& call) {
+  const DType dtype = call.input(0).dtype();
+  const auto operand = [&](int input) { return constant(widened(dtype), call.reals(input)[0]); };
+  const Expr count = max(cast(DType::Index, ceil((operand(1) - operand(0)) / operand(2))), 0);
+  call.require_possible(dtype, {count});
+  return call.stages().compute(
+      {count}, [&](const Indices& at) { return cast(dtype, operand(0) + cast(widened(dtype), at[0]) * operand(2)); });
+}
+
+// "stash_type" can only ask for what is done anyway: half floats are counted in float32.
+Tensor range_op(const Call& call) {
+  for (const Tensor& input : call.inputs()) call.require(eq(product(input.shape()), 1), "the inputs must be scalars");
+  const bool counts_floats = is_float(call.input(0).dtype());
+  call.require(counts_floats ? boolean(call.reals(2)[0] != 0) : ne(call.indices(2)[0], 0), "the step is 0");
+  return counts_floats ? float_range(call) : integer_range(call);
+}
+
 }  // namespace
 
 Family generator_ops() {
   return {
+      {"ConstantOfShape", constant_of_shape_op, {kIntegerList}, {"value"}},
+      {"Range", range_op, {by_value(kNumber), by_value(kNumber), by_value(kNumber)}, {"stash_type"}},
       {"Shape", shape_op, {by_shape(kAny)}, {"start", "end"}},
       {"Size", size_op, {by_shape(kAny)}},
   };

@@ -70,14 +70,17 @@ Family arithmetic_ops();
 Family contraction_ops();
 Family convolution_ops();
 Family conversion_ops();
+Family einsum_ops();
 Family gather_ops();
 Family generator_ops();
 Family logic_ops();
 Family normalization_ops();
 Family pooling_ops();
+Family quantization_ops();
 Family recurrent_ops();
 Family reduction_ops();
 Family reshape_ops();
+Family resize_ops();
 Family slice_ops();
 
 }  // namespace kiln::ops

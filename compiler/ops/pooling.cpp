@@ -77,7 +77,7 @@ Results max_pool_op(const Call& call) {
 // How many taps of window `at` fall in [low, high) of the padded axis.
 Expr taps_within(const Slide& slide, const Expr& at, const Expr& low, const Expr& high) {
   const auto taps_below = [&](const Expr& bound) {
-    return min(max(ceil_div(bound - at * slide.stride, slide.dilation), 0), slide.taps);
+    return clamp(ceil_div(bound - at * slide.stride, slide.dilation), 0, slide.taps);
   };
   return taps_below(high) - taps_below(low);
 }

@@ -17,9 +17,9 @@ using Inputs = std::vector<std::optional<Tensor>>;
 const std::map<std::string_view, OpDef>& all_ops() {
   static const auto by_name = [] {
     std::map<std::string_view, OpDef> table;
-    for (const auto family :
-         {activation_ops, arithmetic_ops, contraction_ops, conversion_ops, convolution_ops, gather_ops, generator_ops,
-          logic_ops, normalization_ops, pooling_ops, recurrent_ops, reduction_ops, reshape_ops, slice_ops}) {
+    for (const auto family : {activation_ops, arithmetic_ops, contraction_ops, conversion_ops, convolution_ops,
+                              einsum_ops, gather_ops, generator_ops, logic_ops, normalization_ops, pooling_ops,
+                              quantization_ops, recurrent_ops, reduction_ops, reshape_ops, resize_ops, slice_ops}) {
       for (const OpDef& op : family()) table.emplace(op.name, op);
     }
     return table;

@@ -90,7 +90,7 @@ Tensor concat_op(const Call& call) {
 
 // The position in [0, size) that a position outside it copies.
 Expr copied_position(std::string_view mode, const Expr& at, const Expr& size) {
-  if (mode == "edge") return min(max(at, 0), size - 1);
+  if (mode == "edge") return clamp(at, 0, size - 1);
   if (mode == "wrap") return at % size;
   const Expr period = max(2 * (size - 1), 1);
   const Expr phase = at % period;
@@ -116,14 +116,13 @@ Tensor pad_op(const Call& call) {
   const Axes axes = call.has(3) ? resolve_axes(stages, call.indices(3), x.rank()) : axis_range(0, x.rank());
   call.require(amounts.size() == 2 * axes.size(), "pads has {} entries, but needs {}", amounts.size(), 2 * axes.size());
 
-  const auto positive_part = [&](const Expr& amount) { return stages.holds(amount >= 0) ? amount : 0; };
   Exprs before(x.rank(), 0);
   Exprs after(x.rank(), 0);
   Shape shape = x.shape();
   for (size_t i = 0; i < axes.size(); ++i) {
     const int axis = axes[i];
-    before[axis] = positive_part(amounts[i]);
-    after[axis] = positive_part(amounts[axes.size() + i]);
+    before[axis] = call.at_least_zero(amounts[i]);
+    after[axis] = call.at_least_zero(amounts[axes.size() + i]);
     shape[axis] = amounts[i] + x.dim(axis) + amounts[axes.size() + i];
     const Expr kept = shape[axis] - before[axis] - after[axis];
     call.require(kept >= 0, "the pads remove more than all of axis {}", axis);

@@ -5,14 +5,10 @@
 namespace kiln::ops {
 namespace {
 
-Expr at_least_zero(const Call& call, const Expr& size) { return call.stages().holds(size >= 0) ? size : 0; }
-
 // Pads just enough for ceil(size / stride) windows.
 void fit_same(const Call& call, const Expr& size, bool extra_goes_after, Slide& slide) {
   slide.outputs = ceil_div(size, slide.stride);
-  const Expr total = at_least_zero(call, (slide.outputs - 1) * slide.stride + slide.reach() - size);
-  slide.before = extra_goes_after ? total / 2 : total - total / 2;
-  slide.after = total - slide.before;
+  slide.share_padding(call.at_least_zero((slide.outputs - 1) * slide.stride + slide.reach() - size), extra_goes_after);
 }
 
 void fit_padded(const Call& call, const Expr& size, bool rounds_up, Slide& slide) {
@@ -23,7 +19,7 @@ void fit_padded(const Call& call, const Expr& size, bool rounds_up, Slide& slide
 
   const bool last_starts_in_padding = call.stages().holds((slide.outputs - 1) * slide.stride >= slide.before + size);
   if (last_starts_in_padding) slide.outputs = slide.outputs - 1;
-  slide.overhang = at_least_zero(call, (slide.outputs - 1) * slide.stride - slack);
+  slide.overhang = call.at_least_zero((slide.outputs - 1) * slide.stride - slack);
 }
 
 }  // namespace

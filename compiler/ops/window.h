@@ -19,6 +19,11 @@ struct Slide {
 
   // From the first tap to the last.
   Expr reach() const { return (taps - 1) * dilation + 1; }
+
+  void share_padding(const Expr& total, bool extra_goes_after) {
+    before = extra_goes_after ? total / 2 : total - total / 2;
+    after = total - before;
+  }
 };
 
 // The geometry that convolution and pooling share, over an input of shape [batch, channels, spatial...].
