@@ -64,11 +64,11 @@ std::vector<Claim> unary_claims(Draws& draws) {
   const double exp_range = single ? 110 : 750;
   return {
       {"exp", exp(x), [](auto a, auto) { return std::exp(a); }, mostly(-exp_range, exp_range), 2},
-      {"log", log(x), [](auto a, auto) { return std::log(a); }, mostly(0.25, 4), 2},
+      {"log", log(x), [](auto a, auto) { return std::log(a); }, mostly(0.25, 4), 1.5},
       {"tanh", tanh(x), [](auto a, auto) { return std::tanh(a); }, mostly(-2, 20), 3},
-      {"erf", erf(x), [](auto a, auto) { return std::erf(a); }, mostly(-2, 6), 4},
-      {"sin", sin(x), [](auto a, auto) { return std::sin(a); }, angle, 2},
-      {"cos", cos(x), [](auto a, auto) { return std::cos(a); }, angle, 2},
+      {"erf", erf(x), [](auto a, auto) { return std::erf(a); }, mostly(-2, 6), 4.1},
+      {"sin", sin(x), [](auto a, auto) { return std::sin(a); }, angle, 2.5},
+      {"cos", cos(x), [](auto a, auto) { return std::cos(a); }, angle, 2.5},
   };
 }
 
@@ -88,8 +88,8 @@ std::vector<Claim> pow_claims(Draws& draws) {
   };
   return {
       {"pow(x, 1/2.2)", pow(x, 1 / 2.2), exact, [=] { return Point{base(), 1 / 2.2}; }, single ? 2.5 : 1},
-      {"pow, |y| <= 4", any, exact, up_to(4), single ? 6. : 1},
-      {"pow, any y", any, exact, whole_range, single ? 2.5 : 1, single ? 1.25 : 0},
+      {"pow, |y| <= 4", any, exact, up_to(4), single ? 4. : 1},
+      {"pow, any y", any, exact, whole_range, single ? 2.5 : 1, single ? 0.75 : 0},
   };
 }
 

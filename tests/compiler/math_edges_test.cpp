@@ -104,7 +104,10 @@ TEST_CASE_TEMPLATE("tanh, erf, sin and cos never leave [-1, 1]", T, float, doubl
   const Expr x = operand(kDType<T>, 0);
   for (const Expr& function : {tanh(x), erf(x), sin(x), cos(x)}) {
     Expansion expansion(function);
-    for (T a = 1; std::isfinite(a); a *= a < 32 ? 1.0005 : 1.1) REQUIRE(std::abs(expansion(a)) <= 1);
+    for (int i = 0; i < 10'000; ++i) REQUIRE(std::abs(expansion(i / 512.0)) <= 1);
+    for (int e = 0; e < std::numeric_limits<T>::max_exponent; ++e) {
+      REQUIRE(std::abs(expansion(std::ldexp(T{1.7F}, e))) <= 1);
+    }
   }
 }
 

@@ -4,7 +4,6 @@ python compiler/expr/math/fit.py | clang-format-22 > compiler/expr/math/coeffici
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import mpmath as mp
 from mpmath import mpf
