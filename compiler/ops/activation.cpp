@@ -8,12 +8,6 @@
 namespace kiln::ops {
 namespace {
 
-// log(1 + x). The quotient undoes the rounding of the sum, which would otherwise swamp a small x.
-Expr log1p(const Expr& x) {
-  const Expr sum = 1 + x;
-  return select(eq(sum, 1), x, log(sum) * (x / (sum - 1)));
-}
-
 Expr hard_swish(const Expr& x) { return x * hard_sigmoid(x, 1.0 / 6, 0.5); }
 Expr mish(const Expr& x) { return x * tanh(softplus(x)); }
 Expr swish(const Expr& x, double alpha) { return x * sigmoid(alpha == 1 ? x : alpha * x); }

@@ -25,6 +25,12 @@ Tensor cast(DType dtype, const Tensor& x) {
   return map(x, [&](const Expr& v) { return cast(dtype, v); });
 }
 
+// The quotient undoes the rounding of the sum, which would otherwise swamp a small x.
+Expr log1p(const Expr& x) {
+  const Expr sum = 1 + x;
+  return select(eq(sum, 1), x, log(sum) * (x / (sum - 1)));
+}
+
 Shape broadcast_shapes(Stages& stages, const Shape& a, const Shape& b) {
   if (a.size() < b.size()) return broadcast_shapes(stages, join({Shape(b.size() - a.size(), 1), a}), b);
   Shape shape = a;

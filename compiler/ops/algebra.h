@@ -16,6 +16,13 @@ inline Expr widen(const Expr& x) { return cast(widened(x.dtype()), x); }
 Tensor cast(DType dtype, const Tensor& x);
 inline Tensor widen(const Tensor& x) { return cast(widened(x.dtype()), x); }
 
+// ---- Scalars ----
+
+inline Expr ceil(const Expr& x) { return -floor(-x); }
+inline Expr clamp(const Expr& x, const Operand& low, const Operand& high) { return min(max(x, low), high); }
+// log(1 + x) for a finite x, accurate near 0.
+Expr log1p(const Expr& x);
+
 // ---- Broadcasting ----
 
 Shape broadcast_shapes(Stages& stages, const Shape& a, const Shape& b);
@@ -24,9 +31,6 @@ bool broadcasts_to(const Tensor& x, const Shape& shape);
 Indices unbroadcast(Stages& stages, const Indices& at, const Shape& to, const Shape& from);
 
 // ---- Elementwise ----
-
-inline Expr ceil(const Expr& x) { return -floor(-x); }
-inline Expr clamp(const Expr& x, const Operand& low, const Operand& high) { return min(max(x, low), high); }
 
 using Unary = std::function<Expr(const Expr&)>;
 using Binary = std::function<Expr(const Expr&, const Expr&)>;

@@ -64,6 +64,10 @@ Exprs interleave(const Exprs& others, const Axes& axes, const Exprs& chosen) {
   return list;
 }
 
+bool is_empty(Stages& stages, const Shape& shape) {
+  return std::ranges::any_of(shape, [&](const Expr& size) { return stages.holds(eq(size, 0)); });
+}
+
 Expr flatten_index(const Indices& at, const Shape& shape) {
   Expr offset = 0;
   for (size_t axis = 0; axis < shape.size(); ++axis) offset = offset * shape[axis] + at[axis];

@@ -25,6 +25,8 @@ Exprs replaced(Exprs list, int axis, const Expr& entry);
 // The list that has `chosen` at `axes`, and `others` elsewhere.
 Exprs interleave(const Exprs& others, const Axes& axes, const Exprs& chosen);
 
+bool is_empty(Stages& stages, const Shape& shape);
+
 // Between a position and its row-major offset.
 Expr flatten_index(const Indices& at, const Shape& shape);
 Indices unflatten_index(Expr offset, const Shape& shape);

@@ -13,7 +13,7 @@ Expr position_in(const Expr& size, const Expr& element) {
 
 // A failed check reads position 0 instead, and an empty axis does not even have that.
 void require_something_to_gather(const Tensor& x, int axis, const Shape& result) {
-  if (x.stages().holds(eq(x.dim(axis), 0) & (product(result) > 0))) {
+  if (is_empty(x.stages(), {x.dim(axis)}) && !is_empty(x.stages(), result)) {
     fail(Status::OutOfRange, "axis {} is empty, so every index is out of range", axis);
   }
 }

@@ -11,9 +11,13 @@ Tensor softmax(const Tensor& x, const Axes& axes) {
   return weights * reciprocal(sum(weights, axes, KeepDims));
 }
 
+// The weight of 1 that the maximum has stays out of the sum, where it would swamp small ones.
 Tensor log_softmax(const Tensor& x, const Axes& axes) {
   const Tensor shifted = x - max(x, axes, KeepDims);
-  return shifted - log(sum(exp(shifted), axes, KeepDims));
+  const Tensor ties = map(shifted, [](const Expr& v) { return cast(v.dtype(), eq(v, 0)); });
+  const Tensor others = map(shifted, [](const Expr& v) { return select(eq(v, 0), 0, exp(v)); });
+  return shifted - map(sum(others, axes, KeepDims), sum(ties, axes, KeepDims),
+                       [](const Expr& rest, const Expr& maxima) { return log1p(rest + (maxima - 1)); });
 }
 
 // Before opset 13, a row is everything from the axis on.

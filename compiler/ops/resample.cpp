@@ -34,7 +34,7 @@ Expr source_coordinate(const Call& call, const Stretch& stretch, const Expr& siz
   if (mode == "half_pixel") return centered;
   if (mode == "half_pixel_symmetric") return centered + real(size) / 2 * (1 - real(stretch.size) / unrounded_size);
   if (mode == "pytorch_half_pixel") return select(stretch.size > 1, centered, 0);
-  if (mode == "align_corners") return select(stretch.size > 1, real(at * (size - 1)) / (unrounded_size - 1), 0);
+  if (mode == "align_corners") return real(at * (size - 1)) / real(max(stretch.size - 1, 1));
   if (mode == "asymmetric") return unscaled(real(at));
   if (mode == "tf_half_pixel_for_nn") return unscaled(real(at) + 0.5);
   fail(Status::Unsupported, "coordinate_transformation_mode {} is unsupported", mode);

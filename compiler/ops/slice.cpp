@@ -125,14 +125,14 @@ Tensor pad_op(const Call& call) {
     after[axis] = call.at_least_zero(amounts[axes.size() + i]);
     shape[axis] = amounts[i] + x.dim(axis) + amounts[axes.size() + i];
     const Expr kept = shape[axis] - before[axis] - after[axis];
-    call.require(kept >= 0, "the pads remove more than all of axis {}", axis);
-    x = slice(x, axis, before[axis] - amounts[i], kept);
+    x = slice(x, axis, before[axis] - amounts[i], call.at_least_zero(kept));
   }
   call.require_possible(x.dtype(), shape);
 
   const std::string_view mode = call.choice("mode", {"constant", "reflect", "edge", "wrap"});
   if (mode != "constant") return pad_by_copying(call, x, before, shape, mode);
-  return pad(x, before, after, call.has(2) ? call.scalar(2) : constant(x.dtype(), call.real("value", 0)));
+  const Expr fill = call.has(2) ? call.scalar(2) : constant(x.dtype(), call.real("value", 0));
+  return is_empty(stages, x.shape()) ? full(stages, shape, fill) : pad(x, before, after, fill);
 }
 
 }  // namespace

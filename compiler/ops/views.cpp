@@ -8,10 +8,6 @@
 namespace kiln::ops {
 namespace {
 
-bool is_empty(Stages& stages, const Shape& shape) {
-  return std::ranges::any_of(shape, [&](const Expr& size) { return stages.holds(eq(size, 0)); });
-}
-
 // Adjacent axes of two shapes that hold the same elements.
 struct Run {
   Axes from;
