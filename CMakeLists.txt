@@ -13,7 +13,7 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
 endif()
 
-add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers -Wno-sign-compare
+add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers -Wno-sign-compare -Wno-deprecated-declarations
                     -ffunction-sections -fdata-sections)
 add_link_options(-fuse-ld=lld -Wl,--gc-sections)
 # fmt 9 checks format strings with a consteval constructor that current Clang rejects inside fmt itself.
@@ -33,7 +33,6 @@ endfunction()
 # mimalloc exports malloc and operator new. Naming the C and C++ libraries first keeps it from replacing them.
 kiln_layer(vm Threads::Threads -l:libstdc++.a c mimalloc)
 kiln_layer(compiler kiln_vm)
-if(EXISTS ${PROJECT_SOURCE_DIR}/targets/cpu/backend.cpp)
 kiln_layer(targets kiln_compiler kiln_llvm)
 
 file(GLOB abi_sources CONFIGURE_DEPENDS abi/*.cpp)
@@ -43,12 +42,9 @@ target_link_libraries(kiln PRIVATE kiln_targets)
 target_link_options(kiln PRIVATE -static-libstdc++ -static-libgcc -Wl,--no-undefined
                     -Wl,--version-script=${PROJECT_SOURCE_DIR}/abi/exports.map)
 set_target_properties(kiln PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
-endif()
 
 enable_testing()
 add_subdirectory(tests)
 add_subdirectory(bindings)
-if(TARGET kiln)
-  add_subdirectory(examples)
-  add_subdirectory(tests/bench)
-endif()
+add_subdirectory(examples)
+add_subdirectory(tests/bench)

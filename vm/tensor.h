@@ -38,6 +38,10 @@ struct Array {
   size_t bytes() const { return elements() * size_of(dtype); }
 };
 
+inline bool is_aligned(const Array& array) {
+  return (reinterpret_cast<uintptr_t>(array.data) & (size_of(array.dtype) - 1)) == 0;
+}
+
 // Whether the sizes are not negative and, leaving out any zeros, come to at most kMaxTensorBytes.
 inline bool within_limits(DType dtype, std::span<const int64_t> shape) {
   int64_t bytes = size_of(dtype);

@@ -56,7 +56,7 @@ int64_t cost_of(Op op) {
     case Op::Bitcast: return 0;
     case Op::Div:
     case Op::Sqrt: return 6;
-    case Op::Exp: return 12;
+    case Op::Exp: return 16;
     case Op::Log:
     case Op::Tanh:
     case Op::Erf:
@@ -97,6 +97,18 @@ Substitution pair_up(std::span<const Expr> from, std::span<const Expr> to) {
   return pairs;
 }
 
+std::vector<Substitution> every_point(const Exprs& axes) {
+  std::vector<Substitution> points(1);
+  for (const Expr& axis : axes) {
+    std::vector<Substitution> longer;
+    for (const Substitution& point : points) {
+      for (int64_t i = 0; i < hint(axis->limit); ++i) longer.emplace_back(point).emplace(axis, i);
+    }
+    points = std::move(longer);
+  }
+  return points;
+}
+
 Exprs collect(const Expr& e, Op op) {
   Exprs found;
   visit(e, [&](const Expr& part) {
@@ -107,7 +119,12 @@ Exprs collect(const Expr& e, Op op) {
 
 bool uses(const Expr& e, const Expr& var) {
   if (e->newest_var <= var->id) return e->newest_var == var->id;
-  return std::ranges::count(collect(e, Op::Var), var) > 0;
+  return contains(collect(e, Op::Var), var);
+}
+
+Exprs without(Exprs list, const Exprs& removed) {
+  std::erase_if(list, [&](const Expr& e) { return contains(removed, e); });
+  return list;
 }
 
 int64_t hint(const Expr& size) {

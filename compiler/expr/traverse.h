@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <unordered_map>
 
@@ -22,9 +23,15 @@ Expr substitute(const Expr& e, const Substitution& replacements);
 Exprs substitute(const Exprs& exprs, const Substitution& replacements);
 Substitution pair_up(std::span<const Expr> from, std::span<const Expr> to);
 
+// A substitution for each point of some loop variables with constant limits, the last one moving fastest.
+std::vector<Substitution> every_point(const Exprs& axes);
+
 // The distinct subexpressions with this op, in the order of `visit`.
 Exprs collect(const Expr& e, Op op);
 bool uses(const Expr& e, const Expr& var);
+
+inline bool contains(const Exprs& list, const Expr& e) { return std::find(list.begin(), list.end(), e) != list.end(); }
+Exprs without(Exprs list, const Exprs& removed);
 
 // The value of a size in the call at hand, with any loop variable at its last value. For decisions about speed only.
 int64_t hint(const Expr& size);

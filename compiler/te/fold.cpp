@@ -76,7 +76,7 @@ void Stages::fold_if_small(int id) {
 }
 
 Exprs Stages::elements(const Tensor& tensor) {
-  ensure(tensor.stage().is_known, "only a known tensor is evaluated");
+  if (!tensor.stage().is_known) fail(Status::Unsupported, "a size cannot be the result of a recurrence");
   folding_work_ = 0;
   Exprs values;
   for_each_position(pin_all(*this, tensor.shape()),

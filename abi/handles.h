@@ -1,0 +1,28 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "abi/boundary.h"
+#include "compiler/plan/compiler.h"
+#include "vm/context.h"
+
+struct kiln_buffer : kiln::api::Counted {
+  kiln::Memory memory;
+};
+
+struct kiln_runtime : kiln::api::Counted {
+  int threads = 1;
+  std::shared_ptr<kiln::Device> device;
+  std::shared_ptr<kiln::KernelCache> kernels;
+};
+
+struct kiln_model : kiln::api::Counted {
+  std::shared_ptr<kiln::Compiler> compiler;
+  std::shared_ptr<kiln::Model> model;
+};
+
+struct kiln_context : kiln::api::Counted {
+  explicit kiln_context(std::shared_ptr<kiln::Model> model) : context(std::move(model)) {}
+  kiln::Context context;
+};

@@ -1,0 +1,37 @@
+#include "abi/handles.h"
+#include "abi/targets.h"
+#include "vm/pool.h"
+
+using namespace kiln;
+
+int32_t kiln_version() { return KILN_VERSION_MAJOR * 1000000 + KILN_VERSION_MINOR * 1000 + KILN_VERSION_PATCH; }
+
+kiln_status kiln_list_devices(kiln_text_callback callback, void* user, kiln_error** error) {
+  return api::guarded(error, [&] {
+    api::required(callback, "callback");
+    for (const auto& [name, text] : api::list_devices()) callback(user, name.c_str(), text.c_str(), text.size());
+  });
+}
+
+kiln_status kiln_runtime_create(const kiln_runtime_options* options, kiln_runtime** runtime, kiln_error** error) {
+  return api::guarded(error, [&] {
+    constexpr int kMostThreads = 1024;
+    api::required(runtime, "runtime") = nullptr;
+    if (options) api::checked_size(*options, "kiln_runtime_options");
+    const kiln_runtime_options chosen = options ? *options : kiln_runtime_options{};
+    if (chosen.threads < 0 || chosen.threads > kMostThreads) {
+      fail(Status::InvalidArgument, "threads is {}: give 1 to {}, or 0 for the default", chosen.threads, kMostThreads);
+    }
+
+    auto made = std::make_unique<kiln_runtime>();
+    made->threads = chosen.threads > 0 ? chosen.threads : default_thread_count();
+    auto [device, backend] = api::open_device(chosen.device ? chosen.device : "cpu", made->threads);
+    made->device = std::move(device);
+    made->kernels = std::make_shared<KernelCache>(std::move(backend), made->threads);
+    *runtime = made.release();
+  });
+}
+
+void kiln_runtime_retain(kiln_runtime* runtime) { api::retain(runtime); }
+void kiln_runtime_release(kiln_runtime* runtime) { api::release(runtime); }
+int32_t kiln_runtime_threads(const kiln_runtime* runtime) { return runtime ? runtime->threads : 0; }

@@ -1,0 +1,64 @@
+#include "abi/targets.h"
+
+#include "targets/cpu/backend.h"
+#include "targets/cpu/device.h"
+#include "vm/error.h"
+#include "vm/pool.h"
+
+namespace kiln::api {
+namespace {
+
+struct Kind {
+  std::string_view name;
+  std::vector<DeviceEntry> (*list)();
+  OpenDevice (*open)(std::string_view variant, int threads);
+  std::shared_ptr<const Backend> (*backend)(std::string_view variant);
+};
+
+constexpr Kind kCpu{
+    .name = "cpu",
+    .list = []() -> std::vector<DeviceEntry> {
+      return {{"cpu", fmt::format("{}, {} threads", find_processor("").description, default_thread_count())}};
+    },
+    .open = [](std::string_view variant, int threads) -> OpenDevice {
+      const Processor processor = find_processor(variant);
+      if (!processor.runs_here) fail(Status::DeviceError, "this processor lacks {}", variant);
+      return {make_cpu_device(threads), make_cpu_backend(processor)};
+    },
+    .backend = [](std::string_view variant) -> std::shared_ptr<const Backend> {
+      return make_cpu_backend(find_processor(variant));
+    },
+};
+
+constexpr const Kind* kKinds[] = {&kCpu};
+
+std::pair<const Kind&, std::string_view> parse(std::string_view name) {
+  const size_t colon = name.find(':');
+  std::string known;
+  for (const Kind* kind : kKinds) {
+    if (kind->name == name.substr(0, colon))
+      return {*kind, colon == std::string_view::npos ? "" : name.substr(colon + 1)};
+    known += fmt::format("{}{}", known.empty() ? "" : ", ", kind->name);
+  }
+  fail(Status::DeviceError, "there is no device or target \"{}\": this build has {}", name, known);
+}
+
+}  // namespace
+
+std::vector<DeviceEntry> list_devices() {
+  std::vector<DeviceEntry> all;
+  for (const Kind* kind : kKinds) std::ranges::move(kind->list(), std::back_inserter(all));
+  return all;
+}
+
+OpenDevice open_device(std::string_view name, int threads) {
+  const auto [kind, variant] = parse(name);
+  return kind.open(variant, threads);
+}
+
+std::shared_ptr<const Backend> open_backend(std::string_view name) {
+  const auto [kind, variant] = parse(name);
+  return kind.backend(variant);
+}
+
+}  // namespace kiln::api

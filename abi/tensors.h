@@ -1,0 +1,35 @@
+#pragma once
+
+#include <type_traits>
+
+#include "abi/boundary.h"
+#include "vm/tensor.h"
+
+namespace kiln::api {
+
+// An array of kiln_tensor from the host, whose elements may be larger than ours.
+template <class Tensor>
+class TensorList {
+ public:
+  TensorList(Tensor* first, size_t count, size_t expected, const char* role) : first_(first) {
+    if (count != expected)
+      fail(Status::InvalidArgument, "the model has {} {}, and the call gives {}", expected, role, count);
+    if (count > 0) stride_ = checked_size(required(first, role), "kiln_tensor");
+  }
+
+  Tensor& operator[](size_t i) const {
+    using Byte = std::conditional_t<std::is_const_v<Tensor>, const char, char>;
+    return *reinterpret_cast<Tensor*>(reinterpret_cast<Byte*>(first_) + i * stride_);
+  }
+
+ private:
+  Tensor* first_;
+  size_t stride_ = 0;
+};
+
+bool is_on_device(const kiln_tensor& tensor, const Port& port);
+
+// Checks a description from the host and borrows its data, which may be missing only if `needs_data` is false.
+void borrow_input(const kiln_tensor& tensor, const Port& port, bool needs_data, Array& array);
+
+}  // namespace kiln::api

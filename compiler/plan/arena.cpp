@@ -1,0 +1,78 @@
+#include "compiler/plan/arena.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "compiler/expr/traverse.h"
+
+namespace kiln {
+namespace {
+
+// The first and last launch that touch a buffer.
+struct Lifetime {
+  size_t first;
+  size_t last;
+};
+
+std::map<int, Lifetime> find_lifetimes(const std::vector<PlannedLaunch>& launches, const Dataflow& flow) {
+  std::unordered_map<Expr, size_t> loop_ends;
+  for (size_t l = 0; l < launches.size(); ++l) {
+    if (const Expr& step = launches[l].last_nest().step; step.defined()) loop_ends[step] = l;
+  }
+  std::map<int, Lifetime> lifetimes;
+  for (size_t l = 0; l < launches.size(); ++l) {
+    // What a recurrence touches must last through its later steps.
+    const Expr& step = launches[l].last_nest().step;
+    const size_t until = step.defined() ? loop_ends.at(step) : l;
+    for (const int buffer : launches[l].storage) {
+      if (flow.homes.contains(buffer) || flow.buffers.at(buffer).is_constant) continue;
+      lifetimes.try_emplace(buffer, l, l).first->second.last = until;
+    }
+  }
+  return lifetimes;
+}
+
+struct Slot {
+  Expr bytes = 0;
+  size_t busy_until = 0;
+  std::vector<int> tenants;
+};
+
+// The free slot that is just large enough, or else the one that has to grow least.
+Slot& choose_slot(std::vector<Slot>& slots, size_t from, int64_t bytes) {
+  Slot* best = nullptr;
+  const auto misfit = [&](const Slot& slot) {
+    return std::pair(hint(slot.bytes) < bytes, std::abs(hint(slot.bytes) - bytes));
+  };
+  for (Slot& slot : slots) {
+    if (slot.busy_until < from && (!best || misfit(slot) < misfit(*best))) best = &slot;
+  }
+  return best ? *best : slots.emplace_back();
+}
+
+}  // namespace
+
+Arena plan_arena(const std::vector<PlannedLaunch>& launches, const Dataflow& flow) {
+  const std::map<int, Lifetime> lifetimes = find_lifetimes(launches, flow);
+  std::vector<std::pair<int, Lifetime>> by_birth(lifetimes.begin(), lifetimes.end());
+  std::ranges::stable_sort(by_birth, {}, [](const auto& entry) { return entry.second.first; });
+
+  std::vector<Slot> slots;
+  for (const auto& [id, lifetime] : by_birth) {
+    const Buffer& buffer = flow.buffers.at(id);
+    const Expr bytes = ceil_div(product(buffer.shape) * size_of(buffer.dtype), kAlignment) * kAlignment;
+    Slot& slot = choose_slot(slots, lifetime.first, hint(bytes));
+    slot.bytes = max(slot.bytes, bytes);
+    slot.busy_until = lifetime.last;
+    slot.tenants.push_back(id);
+  }
+
+  Arena arena;
+  for (const Slot& slot : slots) {
+    for (const int id : slot.tenants) arena.offsets[id] = arena.bytes;
+    arena.bytes = arena.bytes + slot.bytes;
+  }
+  return arena;
+}
+
+}  // namespace kiln

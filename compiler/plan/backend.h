@@ -1,0 +1,28 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "compiler/rules/rules.h"
+#include "compiler/tir/tir.h"
+#include "vm/device.h"
+
+namespace kiln {
+
+// A target as the planner sees it. Threads may share one. Kernels come to it through tir::prepare_for_codegen.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  virtual const Rules& rules() const = 0;
+  // Generates code and loads it onto the device, which must be present.
+  virtual std::shared_ptr<const Kernel> compile(const tir::Kernel& kernel) const = 0;
+  // The kernel's text at one of the target's own stages, such as "asm". Nothing if it has no such stage.
+  virtual std::optional<std::string> listing(const tir::Kernel& kernel, std::string_view stage) const = 0;
+  // The names of those stages, for messages.
+  virtual std::string listing_stages() const = 0;
+};
+
+}  // namespace kiln

@@ -1,0 +1,89 @@
+#include "compiler/plan/compiler.h"
+
+#include "compiler/ops/registry.h"
+#include "compiler/plan/emit.h"
+#include "compiler/plan/grouping.h"
+#include "compiler/plan/layout.h"
+#include "compiler/tir/passes.h"
+#include "vm/error.h"
+
+namespace kiln {
+namespace {
+
+std::vector<Plan::Parameter> parameters_of(const Program::Region& region, const Signature& signature) {
+  std::vector<Plan::Parameter> parameters;
+  for (size_t i = 0; i < region.inputs.size(); ++i) {
+    const Array& input = *signature.inputs[i];
+    parameters.push_back({input.dtype, input.rank});
+    if (region.inputs[i].decides_shape)
+      parameters.back().contents.emplace(reinterpret_cast<const char*>(input.data), input.bytes());
+  }
+  return parameters;
+}
+
+std::string kernel_text(const PlannedLaunch& launch, const Backend& backend, std::string_view stage) {
+  if (stage == "schedule") return "rule " + launch.scheduled.rule + "\n" + to_string(launch.scheduled.schedule);
+  if (stage == "tir") return tir::to_string(launch.kernel);
+  if (std::optional<std::string> text = backend.listing(tir::prepare_for_codegen(launch.kernel), stage))
+    return *std::move(text);
+  fail(Status::InvalidArgument, "there is no stage \"{}\": this target has stages, schedule, tir, {} and plan", stage,
+       backend.listing_stages());
+}
+
+}  // namespace
+
+struct Compiler::Planned {
+  Stages stages;
+  std::vector<PlannedLaunch> launches;
+  Plan plan;
+  std::vector<const PlannedLaunch*> kernels;  // a launch of each of the plan's kernels
+};
+
+Compiler::Compiler(Graph graph, std::shared_ptr<KernelCache> kernels)
+    : graph_(std::move(graph)), kernels_(std::move(kernels)) {
+  check_ops(graph_);
+  partition_ = partition(graph_);
+}
+
+// The pipeline, up to code generation.
+void Compiler::plan(const Signature& signature, const Rules& rules, Planned& planned) const {
+  Stages& stages = planned.stages;
+  const Boundary boundary = legalize_region(graph_, partition_, signature, stages);
+  const std::vector<FusedStage> fused = fuse(stages, boundary.outputs);
+  Dataflow flow = build_dataflow(stages, fused, boundary.outputs);
+  choose_layouts(flow, rules);
+  std::vector<Group> groups = form_groups(flow, rules);
+  planned.launches = plan_launches(std::move(groups), rules, flow);
+  const Arena arena = plan_arena(planned.launches, flow);
+  Emitted emitted = emit_plan(graph_, parameters_of(program().regions[signature.region], signature), boundary,
+                              stages.guards(), flow, planned.launches, arena);
+
+  planned.plan = std::move(emitted.plan);
+  for (const size_t launch : emitted.kernels) planned.kernels.push_back(&planned.launches[launch]);
+}
+
+Specialization Compiler::specialize(const Signature& signature) {
+  Planned planned;
+  plan(signature, backend().rules(), planned);
+  Specialization result{std::move(planned.plan)};
+  kernels_->fetch(planned.kernels, result);
+  return result;
+}
+
+Plan Compiler::dump(const Signature& signature, const Backend& backend, std::string_view stage,
+                    const Sink& sink) const {
+  Planned planned;
+  plan(signature, backend.rules(), planned);
+  if (stage == "stages" || stage == "plan") {
+    sink(fmt::format("region{}.{}", signature.region, stage),
+         stage == "plan" ? to_string(planned.plan) : to_string(planned.stages));
+    return std::move(planned.plan);
+  }
+  for (size_t k = 0; k < planned.kernels.size(); ++k) {
+    const std::string text = kernel_text(*planned.kernels[k], backend, stage);
+    sink(fmt::format("region{}_kernel{}.{}", signature.region, k, stage), text);
+  }
+  return std::move(planned.plan);
+}
+
+}  // namespace kiln

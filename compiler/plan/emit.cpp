@@ -1,0 +1,196 @@
+#include "compiler/plan/emit.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "compiler/expr/traverse.h"
+#include "compiler/plan/prologue.h"
+
+namespace kiln {
+namespace {
+
+using Space = Plan::Argument::Space;
+
+// As in "contraction: Conv+Relu /layer1/relu": the rule, the ops, and the last node.
+std::string site_name(const Graph& graph, const PlannedLaunch& launch) {
+  constexpr size_t kMostOps = 6;
+  std::set<int> nodes;
+  for (const Nest& nest : launch.scheduled.schedule.group().nests) nodes.insert(nest.nodes.begin(), nest.nodes.end());
+  std::vector<std::string_view> ops;
+  for (const int node : nodes) {
+    if (std::ranges::count(ops, graph.nodes[node].op) == 0) ops.emplace_back(graph.nodes[node].op);
+  }
+  if (ops.empty()) return launch.scheduled.rule + ": copy";
+  if (ops.size() > kMostOps) {
+    ops.erase(ops.begin() + 1, ops.end() - (kMostOps - 1));
+    ops.front() = "...";
+  }
+  const std::string& name = graph.nodes[*nodes.rbegin()].name;
+  return fmt::format("{}: {}{}{}", launch.scheduled.rule, fmt::join(ops, "+"), name.empty() ? "" : " ", name);
+}
+
+// Fills in the figures that profiles show, and the cost that decides whether threads are worth waking.
+void estimate_work(const Group& group, Plan::Site& site) {
+  std::map<int64_t, int64_t> elements;  // touched in each buffer
+  for (const Nest& nest : group.nests) {
+    site.flops += nest.operations_hint();
+    Exprs accesses = nest.loads();
+    accesses.push_back(nest.target());
+    for (const Expr& access : accesses) {
+      Exprs axes = nest.all_axes();
+      std::erase_if(axes, [&](const Expr& axis) { return !uses(access, axis); });
+      elements[access->id] += std::min(points_hint(axes), kMaxTensorBytes);
+    }
+  }
+  for (const auto& [id, count] : elements) {
+    const Buffer& buffer = group.buffers.at(static_cast<int>(id));
+    const bool is_internal =
+        group.is_chain && id != group.nests.back().output && std::ranges::count(group.nests, id, &Nest::output) > 0;
+    site.bytes += is_internal ? 0 : std::min(buffer.bytes_hint(), count * size_of(buffer.dtype));
+  }
+  constexpr int64_t kFlopsPerCycle = 48;
+  constexpr int64_t kBytesPerCycle = 32;
+  site.cost = site.flops / kFlopsPerCycle + site.bytes / kBytesPerCycle;
+}
+
+class Emitter {
+ public:
+  Emitter(const Graph& graph, const Dataflow& flow, const std::vector<PlannedLaunch>& launches, const Arena& arena)
+      : graph_(graph), flow_(flow), launches_(launches), arena_(arena) {}
+
+  Emitted emit(std::vector<Plan::Parameter> parameters, const Boundary& boundary, const Exprs& guards) {
+    plan_.parameters = std::move(parameters);
+    for (int i = 0; i < boundary.inputs.size(); ++i) {
+      for (int d = 0; d < boundary.inputs[i].rank(); ++d) sizes_.match_dimension(i, d, boundary.inputs[i].dim(d));
+    }
+    for (const Expr& guard : guards) sizes_.require(guard);
+    for (const Tensor& output : boundary.outputs)
+      plan_.results.push_back({output.dtype(), registers_of(output.shape())});
+
+    emit_constants();
+    emit_body();
+    plan_.arena_bytes = sizes_(arena_.bytes);
+    plan_.scratch_bytes = sizes_(scratch_bytes_);
+    plan_.kernel_count = static_cast<int>(kernels_.size());
+    return {std::move(plan_), std::move(kernels_)};
+  }
+
+ private:
+  bool is_filler(const PlannedLaunch& launch) const { return flow_.buffers.at(launch.output).is_constant; }
+
+  std::vector<Register> registers_of(const Exprs& sizes) {
+    std::vector<Register> registers;
+    for (const Expr& size : sizes) registers.push_back(sizes_(size));
+    return registers;
+  }
+
+  // ---- Constants ----
+
+  int add_constant(int buffer, Plan::Constant constant) {
+    constant.bytes = flow_.buffers.at(buffer).bytes_hint();
+    const auto [entry, is_new] = by_recipe_.try_emplace(constant.recipe, static_cast<int>(plan_.constants.size()));
+    if (is_new) plan_.constants.push_back(std::move(constant));
+    return constants_[buffer] = entry->second;
+  }
+
+  // A constant that is neither filled by now nor a weight is empty.
+  int constant_of(int buffer) {
+    if (constants_.contains(buffer)) return constants_.at(buffer);
+    const int weight = flow_.homes.contains(buffer) ? flow_.homes.at(buffer).slot : -1;
+    return add_constant(buffer, {.recipe = Digest::of(&weight, sizeof weight), .weight = weight});
+  }
+
+  void emit_constants() {
+    std::map<int, std::vector<size_t>> fillers;
+    for (size_t l = 0; l < launches_.size(); ++l) {
+      if (is_filler(launches_[l])) fillers[launches_[l].output].push_back(l);
+    }
+    for (size_t l = 0; l < launches_.size(); ++l) {
+      const int buffer = launches_[l].output;
+      if (!fillers.contains(buffer) || fillers[buffer].back() != l) continue;
+      std::vector<Digest> recipe;
+      for (const size_t filler : fillers[buffer]) {
+        recipe.push_back(launches_[filler].identity);
+        for (const int source : launches_[filler].storage) {
+          if (source != buffer) recipe.push_back(plan_.constants[constant_of(source)].recipe);
+        }
+      }
+      const int index = add_constant(buffer, {.recipe = Digest::of(recipe.data(), recipe.size() * sizeof(Digest))});
+      if (!plan_.constants[index].fillers.empty()) continue;
+      for (const size_t filler : fillers[buffer]) plan_.constants[index].fillers.push_back(site_of(filler));
+    }
+  }
+
+  // ---- Launches ----
+
+  Plan::Argument argument_of(int buffer) {
+    if (flow_.buffers.at(buffer).is_constant) return {Space::Constant, constant_of(buffer)};
+    const auto home = flow_.homes.find(buffer);
+    if (home == flow_.homes.end()) return {Space::Arena, sizes_(arena_.offsets.at(buffer))};
+    return {home->second.kind == Dataflow::Home::Kind::Input ? Space::Input : Space::Output, home->second.slot};
+  }
+
+  Plan::Site site_of(size_t index) {
+    const PlannedLaunch& launch = launches_[index];
+    const auto [kernel, is_new] = by_identity_.try_emplace(launch.identity, static_cast<int>(kernels_.size()));
+    if (is_new) kernels_.push_back(index);
+    scratch_bytes_ = max(scratch_bytes_, tir::scratch_offset(launch.kernel, launch.kernel.buffers.size()));
+
+    Plan::Site site{
+        .kernel = kernel->second, .sizes = registers_of(launch.kernel.sizes), .name = site_name(graph_, launch)};
+    site.tasks = sizes_(launch.kernel.tasks);
+    for (const int buffer : launch.storage) site.buffers.push_back(argument_of(buffer));
+    estimate_work(launch.scheduled.schedule.group(), site);
+    return site;
+  }
+
+  void emit_launch(size_t index) {
+    if (is_filler(launches_[index])) return;
+    plan_.body.push_back({Opcode::Launch, static_cast<int32_t>(plan_.sites.size())});
+    plan_.sites.push_back(site_of(index));
+  }
+
+  void emit_body() {
+    Code& body = plan_.body;
+    for (size_t l = 0; l < launches_.size();) {
+      const Expr& step = launches_[l].last_nest().step;
+      if (!step.defined()) {
+        emit_launch(l++);
+        continue;
+      }
+      const Register counter = sizes_.counter(step);
+      body.push_back({Opcode::Move, counter, sizes_(0)});
+      const auto head = static_cast<int32_t>(body.size());
+      body.push_back({Opcode::JumpIfDone, 0, counter, sizes_(step->limit)});
+      while (l < launches_.size() && launches_[l].last_nest().step == step) emit_launch(l++);
+      body.push_back({Opcode::Add, counter, counter, sizes_(1)});
+      body.push_back({Opcode::Jump, head});
+      body[head].a = static_cast<int32_t>(body.size());
+    }
+  }
+
+  const Graph& graph_;
+  const Dataflow& flow_;
+  const std::vector<PlannedLaunch>& launches_;
+  const Arena& arena_;
+
+  Plan plan_;
+  Prologue sizes_{plan_};
+  Expr scratch_bytes_ = 0;
+  std::vector<size_t> kernels_;
+  std::unordered_map<Digest, int> by_identity_;
+  std::unordered_map<int, int> constants_;
+  std::unordered_map<Digest, int> by_recipe_;
+};
+
+}  // namespace
+
+Emitted emit_plan(const Graph& graph, std::vector<Plan::Parameter> parameters, const Boundary& boundary,
+                  const Exprs& guards, const Dataflow& flow, const std::vector<PlannedLaunch>& launches,
+                  const Arena& arena) {
+  return Emitter(graph, flow, launches, arena).emit(std::move(parameters), boundary, guards);
+}
+
+}  // namespace kiln

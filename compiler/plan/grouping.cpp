@@ -1,0 +1,122 @@
+#include "compiler/plan/grouping.h"
+
+#include <algorithm>
+#include <set>
+#include <unordered_map>
+
+namespace kiln {
+namespace {
+
+constexpr size_t kMostNests = 12;
+
+class ChainFinder {
+ public:
+  ChainFinder(const Dataflow& flow, const Rules& rules) : flow_(flow), rules_(rules), taken_(flow.nests.size()) {
+    for (int n = 0; n < flow.nests.size(); ++n) {
+      writers_[flow.owner(flow.nests[n].output)].push_back(n);
+      for (const Expr& access : flow.nests[n].loads()) readers_[static_cast<int>(access->id)].insert(n);
+    }
+  }
+
+  std::vector<Group> find() {
+    std::vector<Group> groups;
+    for (int n = static_cast<int>(flow_.nests.size()) - 1; n >= 0; --n) {
+      if (!taken_[n]) groups.push_back(grow_from(n));
+    }
+    std::ranges::reverse(groups);
+    return groups;
+  }
+
+ private:
+  // The nest that writes all of this buffer, if the buffer is nothing but a temporary.
+  std::optional<int> only_writer(int buffer) const {
+    const auto writers = writers_.find(buffer);
+    if (writers == writers_.end() || writers->second.size() != 1 || flow_.homes.contains(buffer)) return std::nullopt;
+    const int writer = writers->second.front();
+    return flow_.nests[writer].output == buffer && !flow_.buffers.at(buffer).is_constant ? std::optional(writer)
+                                                                                         : std::nullopt;
+  }
+
+  Group group_of(const std::set<int>& members) const {
+    std::vector<Nest> nests;
+    for (const int n : members) nests.push_back(flow_.nests[n]);
+    return make_group(std::move(nests), flow_.buffers, members.size() > 1);
+  }
+
+  Group grow_from(int last) {
+    std::set<int> members;
+    std::set<int> candidates;
+    const auto admit = [&](int n) {
+      members.insert(n);
+      taken_[n] = true;
+      for (const Expr& access : flow_.nests[n].loads()) {
+        if (const std::optional<int> writer = only_writer(static_cast<int>(access->id))) candidates.insert(*writer);
+      }
+    };
+    // Latest first, so that all of a candidate's readers have been considered before it.
+    for (admit(last); !candidates.empty() && members.size() < kMostNests;) {
+      const int n = candidates.extract(std::prev(candidates.end())).value();
+      const Nest& nest = flow_.nests[n];
+      if (nest.step != flow_.nests[last].step || !std::ranges::includes(members, readers_.at(nest.output))) continue;
+      std::set<int> larger = members;
+      larger.insert(n);
+      if (rules_.accepts_chain(group_of(larger))) admit(n);
+    }
+    return group_of(members);
+  }
+
+  const Dataflow& flow_;
+  const Rules& rules_;
+  std::vector<bool> taken_;
+  std::unordered_map<int, std::vector<int>> writers_;  // of each buffer that owns its memory
+  std::unordered_map<int, std::set<int>> readers_;
+};
+
+// A piece may read another that was computed in place, but never one that is copied: so copies are independent.
+std::vector<Group> join_pieces(std::vector<Group> groups) {
+  std::vector<Group> joined;
+  for (Group& group : groups) {
+    Group* previous = joined.empty() ? nullptr : &joined.back();
+    if (previous && !previous->is_chain && !group.is_chain && previous->nests.size() < kMostNests &&
+        previous->nests.back().output == group.nests.back().output) {
+      previous->nests.push_back(std::move(group.nests.back()));
+      previous->buffers.merge(group.buffers);
+    } else {
+      joined.push_back(std::move(group));
+    }
+  }
+  return joined;
+}
+
+// Moves the groups of each recurrence to where its last one is, which leaves what does not vary before the loop.
+std::vector<Group> gather_recurrences(std::vector<Group> groups) {
+  std::unordered_map<Expr, size_t> last_of;
+  for (size_t g = 0; g < groups.size(); ++g) {
+    if (const Expr& step = groups[g].nests.back().step; step.defined()) last_of[step] = g;
+  }
+  std::multimap<size_t, Group> by_place;
+  for (size_t g = 0; g < groups.size(); ++g) {
+    const Expr step = groups[g].nests.back().step;
+    by_place.emplace(step.defined() ? last_of.at(step) : g, std::move(groups[g]));
+  }
+  groups.clear();
+  for (auto& [place, group] : by_place) groups.push_back(std::move(group));
+  return groups;
+}
+
+}  // namespace
+
+Group make_group(std::vector<Nest> nests, const Buffers& buffers, bool is_chain) {
+  Group group{.nests = std::move(nests), .is_chain = is_chain};
+  for (const Nest& nest : group.nests) {
+    group.buffers.insert(*buffers.find(nest.output));
+    for (const Expr& access : nest.loads()) group.buffers.insert(*buffers.find(static_cast<int>(access->id)));
+  }
+  return group;
+}
+
+std::vector<Group> form_groups(const Dataflow& flow, const Rules& rules) {
+  return gather_recurrences(join_pieces(ChainFinder(flow, rules).find()));
+}
+
+}  // namespace kiln

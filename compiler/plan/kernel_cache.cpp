@@ -1,0 +1,37 @@
+#include "compiler/plan/kernel_cache.h"
+
+#include <atomic>
+#include <future>
+
+#include "compiler/tir/passes.h"
+
+namespace kiln {
+
+void KernelCache::fetch(const std::vector<const PlannedLaunch*>& launches, Specialization& result) {
+  std::vector<size_t> missing;
+  {
+    const std::scoped_lock lock(mutex_);
+    std::erase_if(kernels_, [](const auto& entry) { return entry.second.expired(); });
+    for (const PlannedLaunch* launch : launches) {
+      result.kernels.push_back(kernels_[launch->identity].lock());
+      if (!result.kernels.back()) missing.push_back(result.kernels.size() - 1);
+    }
+  }
+
+  std::atomic<size_t> next = 0;
+  const auto compile_some = [&] {
+    for (size_t i = next++; i < missing.size(); i = next++) {
+      result.kernels[missing[i]] = backend_->compile(tir::prepare_for_codegen(launches[missing[i]]->kernel));
+    }
+  };
+  std::vector<std::future<void>> helpers;
+  for (size_t t = 1; t < std::min<size_t>(threads_, missing.size()); ++t) helpers.push_back(std::async(compile_some));
+  compile_some();
+  for (std::future<void>& helper : helpers) helper.get();
+
+  result.kernels_compiled = static_cast<int>(missing.size());
+  const std::scoped_lock lock(mutex_);
+  for (const size_t i : missing) kernels_[launches[i]->identity] = result.kernels[i];
+}
+
+}  // namespace kiln

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <unordered_map>
+
+#include "compiler/plan/backend.h"
+#include "compiler/plan/launches.h"
+#include "vm/specializer.h"
+
+namespace kiln {
+
+// The compiled kernels of one runtime, by the structure of their code, so that identical layers compile once, across
+// models too. A kernel lives as long as some plan holds it. Threads may share the cache.
+class KernelCache {
+ public:
+  KernelCache(std::shared_ptr<const Backend> backend, int threads) : backend_(std::move(backend)), threads_(threads) {}
+
+  const Backend& backend() const { return *backend_; }
+
+  // Gives `result` the kernel of each launch, compiling the missing ones in parallel.
+  void fetch(const std::vector<const PlannedLaunch*>& launches, Specialization& result);
+
+ private:
+  std::shared_ptr<const Backend> backend_;
+  int threads_;
+  std::mutex mutex_;
+  std::unordered_map<Digest, std::weak_ptr<const Kernel>> kernels_;
+};
+
+}  // namespace kiln

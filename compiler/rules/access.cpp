@@ -1,0 +1,115 @@
+#include "compiler/rules/access.h"
+
+#include <algorithm>
+
+#include "compiler/expr/polynomial.h"
+#include "compiler/expr/traverse.h"
+
+namespace kiln {
+namespace {
+
+Expr address_of(const Expr& access, const Buffers& buffers) {
+  const Buffer& buffer = buffers.at(static_cast<int>(access->id));
+  if (buffer.strides) return buffer.address(access.args());
+  return Buffer{.strides = row_major_strides(buffer.shape)}.address(access.args());
+}
+
+// The axis of `producer` that every reader indexes with exactly its own row axis.
+Expr producer_row(const Group& chain, int producer, const Exprs& reader_rows) {
+  const Nest& nest = chain.nests[producer];
+  for (size_t d = 0; d < nest.position.size(); ++d) {
+    bool aligned = contains(nest.axes, nest.position[d]);
+    for (size_t reader = producer + 1; reader < chain.nests.size(); ++reader) {
+      for (const Expr& access : chain.nests[reader].loads())
+        aligned &= access->id != nest.output || access.arg(d) == reader_rows[reader];
+    }
+    if (aligned) return nest.position[d];
+  }
+  return {};
+}
+
+}  // namespace
+
+std::optional<int64_t> lane_stride(const Expr& access, const Buffers& buffers, const Expr& axis, int64_t lanes) {
+  if (!uses(access, axis)) return 0;
+  if (!buffers.at(static_cast<int>(access->id)).strides) return 1;
+  const Expr address = address_of(access, buffers);
+  std::optional<Expr> stride = stride_of(address, axis);
+  if (!stride) {
+    const Expr lane = loop_var(lanes);
+    stride = stride_of(substitute(address, {{axis, loop_var(ceil_div(axis->limit, lanes)) * lanes + lane}}), lane);
+  }
+  return stride ? stride->as_int() : std::nullopt;
+}
+
+int64_t step_hint(const Expr& access, const Buffers& buffers, const Expr& axis) {
+  const Expr address = address_of(access, buffers);
+  const auto at = [&](int64_t position) { return hint(substitute(address, {{axis, position}})); };
+  return std::abs(at(1) - at(0));
+}
+
+Exprs in_memory_order(Exprs axes, const Expr& access, const Buffers& buffers) {
+  std::unordered_map<Expr, int64_t> steps;
+  for (const Expr& axis : axes) steps[axis] = uses(access, axis) ? step_hint(access, buffers, axis) : INT64_MAX;
+  std::ranges::stable_sort(axes, std::greater{}, [&](const Expr& axis) { return steps.at(axis); });
+  return axes;
+}
+
+Exprs contiguous_run(const Expr& innermost, Exprs candidates, const Exprs& accesses, const Buffers& buffers) {
+  Exprs addresses;
+  for (const Expr& access : accesses) {
+    if (buffers.at(static_cast<int>(access->id)).strides) addresses.push_back(address_of(access, buffers));
+  }
+  const auto continues = [&](const Expr& outer, const Expr& inner) {
+    return std::ranges::all_of(addresses, [&](const Expr& address) {
+      const std::optional<Expr> a = stride_of(address, outer);
+      const std::optional<Expr> b = stride_of(address, inner);
+      return a && b && *a == *b * inner->limit;
+    });
+  };
+  Exprs run{innermost};
+  for (;;) {
+    candidates = without(std::move(candidates), run);
+    const auto next = std::find_if(candidates.rbegin(), candidates.rend(),
+                                   [&](const Expr& axis) { return continues(axis, run.front()); });
+    if (next == candidates.rend()) return run;
+    run.insert(run.begin(), *next);
+  }
+}
+
+Expr largest_access(const Exprs& accesses, const Buffers& buffers) {
+  return std::ranges::max(accesses, {}, [&](const Expr& access) {
+    const Buffer& buffer = buffers.at(static_cast<int>(access->id));
+    return std::pair(!buffer.is_constant, buffer.bytes_hint());
+  });
+}
+
+std::optional<Contraction> match_contraction(const Nest& nest, const Expr& lanes) {
+  if (!nest.reduction || nest.reduction->combiner != Combiner::Sum || nest.term.op() != Op::Mul) return std::nullopt;
+  if (!contains(nest.axes, lanes) || !nest.has_box_reduction()) return std::nullopt;
+  Contraction match{nest.term.arg(0), nest.term.arg(1)};
+  if (uses(match.scalar, lanes)) std::swap(match.vector, match.scalar);
+  if (uses(match.scalar, lanes) || !uses(match.vector, lanes) || !match.vector->has_load) return std::nullopt;
+  for (const Expr& axis : nest.axes) {
+    if (!uses(match.vector, axis)) match.rows.push_back(axis);
+  }
+  return match;
+}
+
+std::vector<Exprs> match_rows(const Group& chain, const Exprs& lane_axes) {
+  const int last = static_cast<int>(chain.nests.size()) - 1;
+  std::vector<Exprs> rows(chain.nests.size());
+  for (const Expr& axis : chain.nests[last].axes) {
+    Exprs row(chain.nests.size());
+    row[last] = axis;
+    int n = last;
+    while (n >= 0 && row[n].defined() && row[n] != lane_axes[n]) {
+      if (--n >= 0) row[n] = producer_row(chain, n, row);
+    }
+    if (n >= 0) continue;
+    for (size_t i = 0; i < rows.size(); ++i) rows[i].push_back(row[i]);
+  }
+  return rows;
+}
+
+}  // namespace kiln

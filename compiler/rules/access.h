@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+
+#include "compiler/schedule/nest.h"
+
+// How a nest walks through memory. Rules for every device match on this.
+namespace kiln {
+
+// The distance in elements between what neighbouring lanes touch, when aligned runs of `lanes` positions along
+// `axis` go together. Nothing if it varies or is not a constant. A buffer without a layout counts as contiguous.
+std::optional<int64_t> lane_stride(const Expr& access, const Buffers& buffers, const Expr& axis, int64_t lanes);
+
+// How far the access moves for the first step along `axis`, in the call at hand.
+int64_t step_hint(const Expr& access, const Buffers& buffers, const Expr& axis);
+
+// The axes sorted as the access nests them, outermost first.
+Exprs in_memory_order(Exprs axes, const Expr& access, const Buffers& buffers);
+
+// `innermost` and as many of the candidates as every access walks through as if they were one axis with it,
+// outermost first.
+Exprs contiguous_run(const Expr& innermost, Exprs candidates, const Exprs& accesses, const Buffers& buffers);
+
+// The access into the largest buffer.
+Expr largest_access(const Exprs& accesses, const Buffers& buffers);
+
+// A sum of products in which one factor moves along the lanes and the other is the same for all of them.
+struct Contraction {
+  Expr vector;  // the operand that uses the lane axis
+  Expr scalar;
+  Exprs rows;  // the spatial axes that only the scalar operand uses, over which the vector operand is reused
+};
+
+std::optional<Contraction> match_contraction(const Nest& nest, const Expr& lanes);
+
+// For each nest of a chain, the axes along which it needs just the same position of its producers, in the order of
+// the last nest's axes. No nest's lane axis is among them.
+std::vector<Exprs> match_rows(const Group& chain, const Exprs& lane_axes);
+
+}  // namespace kiln

@@ -1,0 +1,154 @@
+#include <cmath>
+
+#include "compiler/expr/traverse.h"
+#include "compiler/rules/cpu/domain.h"
+#include "vm/integer.h"
+
+namespace kiln::cpu {
+namespace {
+
+constexpr int64_t kCacheLine = 64;
+
+// A block of accumulators. At each step of the reduction it loads `vectors` and broadcasts `rows` scalars.
+struct Tile {
+  int64_t rows = 1;
+  int64_t vectors = 1;
+};
+
+// The cycles of one step, on a core that starts two multiply-adds of four cycles and two loads in each.
+double step_cycles(Tile tile, int64_t terms, const CpuTarget& cpu) {
+  if (tile.rows == 0 || tile.vectors == 0) return 0;
+  const int64_t bytes = tile.vectors * cpu.vector_bytes;
+  const double bytes_per_cycle = terms * bytes <= cpu.l2_bytes * 3 / 4 ? 32 : 14;
+  const auto multiplies = static_cast<double>(tile.rows * tile.vectors);
+  const auto loads = static_cast<double>(tile.rows + tile.vectors);
+  return std::max({multiplies / 2, loads / 2, 4.0, static_cast<double>(bytes) / bytes_per_cycle}) + 0.05 * loads + 0.1;
+}
+
+// The tile that covers `whole` in the fewest cycles, the smaller tiles at its edges included.
+Tile best_tile(Tile whole, int64_t terms, int64_t most_rows, const CpuTarget& cpu) {
+  Tile best;
+  double least = INFINITY;
+  for (int64_t vectors = 1; vectors <= std::min<int64_t>(whole.vectors, 8); ++vectors) {
+    const int64_t fit = (cpu.vector_registers - vectors - 1) / vectors;
+    for (int64_t rows = 1; rows <= std::min({whole.rows, fit, most_rows}); ++rows) {
+      const auto strip = [&](int64_t height) {
+        return static_cast<double>(floor_div(whole.vectors, vectors)) * step_cycles({height, vectors}, terms, cpu) +
+               step_cycles({height, whole.vectors % vectors}, terms, cpu);
+      };
+      const double cycles = static_cast<double>(floor_div(whole.rows, rows)) * strip(rows) + strip(whole.rows % rows);
+      if (cycles >= least) continue;
+      best = {rows, vectors};
+      least = cycles;
+    }
+  }
+  return best;
+}
+
+// The row axes that the tile runs along: the innermost, and those that continue it in the scalar operand.
+Exprs tiled_rows(const Domain& d, const Contraction& match) {
+  const Exprs rows = without(d.spatial(), without(d.spatial(), match.rows));
+  if (rows.empty()) return {};
+  return contiguous_run(rows.back(), rows, buffer_loads(match.scalar), d.buffers());
+}
+
+// Rows a multiple of the page size apart compete for one set of the first-level cache.
+int64_t most_rows(const Domain& d, const Contraction& match, const Exprs& rows) {
+  const auto aliases = [&](const Expr& access) {
+    const int64_t step = rows.empty() ? 0 : step_hint(access, d.buffers(), rows.back()) * size_of(access.dtype());
+    return step > 0 && step % 4096 == 0;
+  };
+  return std::ranges::any_of(buffer_loads(match.scalar), aliases) ? 8 : 14;
+}
+
+bool should_pack(const Domain& d, const Contraction& match) {
+  if (is_constant_operand(match.vector, d.nest(), d.buffers())) return true;
+  const Exprs loads = buffer_loads(match.vector);
+  if (d.schedule().group().is_chain && std::ranges::any_of(loads, [&](const Expr& access) {
+        return std::ranges::count(d.schedule().group().nests, access->id, &Nest::output) > 0;
+      })) {
+    return false;
+  }
+  const int64_t reuse = points_hint(match.rows);
+  const auto is_scattered = [&](const Expr& access) {
+    return lane_stride(access, d.buffers(), d.lane_axis(), d.lanes()) != 1;
+  };
+  if (match.vector.op() != Op::Load || is_scattered(match.vector)) return reuse >= 4;
+  // A panel that is read in place thrashes the caches once its rows lie far apart.
+  const int64_t step = step_hint(match.vector, d.buffers(), d.reduce_axes().back()) * size_of(match.vector.dtype());
+  return reuse >= 32 && step > 4 * d.cpu().vector_bytes && step * d.nest().terms_hint() > d.cpu().l2_bytes / 8;
+}
+
+Expr flat_position(const Exprs& axes) {
+  Expr position = 0;
+  for (const Expr& axis : axes) position = position * axis->limit + axis;
+  return position;
+}
+
+// Weights come from memory. While the row tiles reuse one panel, they fetch the next, each an equal share.
+void prefetch_next_panel(const Domain& d, const Expr& packed, const Exprs& rows, const Exprs& reduce, Tile tile,
+                         Axis at) {
+  const int64_t width = tile.vectors * d.lanes();
+  const int64_t line = kCacheLine / size_of(packed.dtype());
+  const int64_t share = div_up(width, div_up(points_hint(rows), tile.rows));
+  const Expr steps = flat_position(rows) / tile.rows * d.nest().terms_hint() + flat_position(reduce);
+
+  const int buffer = static_cast<int>(packed->id);
+  const Expr panel = d.buffers().at(buffer).address(packed.args()) - flat_position(reduce) * width;
+  for (int64_t offset = 0; offset < share; offset += line) {
+    d.schedule().prefetch(buffer, panel + d.nest().terms_hint() * width + steps * share + offset, at);
+  }
+}
+
+}  // namespace
+
+// Matrix products, convolutions and the like, down to a single row.
+std::optional<Tiling> contraction(Domain& d) {
+  const std::optional<Contraction> match = match_contraction(d.nest(), d.lane_axis());
+  if (!match || d.nest().reduce_axes().empty()) return std::nullopt;
+
+  const Exprs scalar_loads = buffer_loads(match->scalar);
+  const Exprs reduce = scalar_loads.empty() ? d.reduce_axes()
+                                            : in_memory_order(d.nest().reduce_axes(), scalar_loads.back(), d.buffers());
+  const Exprs rows = tiled_rows(d, *match);
+  const std::optional<Loop> row_loop = rows.empty() ? std::nullopt : std::optional(d.merge(rows));
+  const Loop columns = d.loop(d.lane_axis());
+  const int64_t terms = d.nest().terms_hint();
+  const Tile tile = best_tile({row_loop ? row_loop->size : 1, div_up(columns.size, d.lanes())}, terms,
+                              most_rows(d, *match, rows), d.cpu());
+
+  const int64_t width = tile.vectors * d.lanes();
+  const bool is_weight = is_constant_operand(match->vector, d.nest(), d.buffers());
+  const Expr packed =
+      should_pack(d, *match) ? d.schedule().pack(d.index(), match->vector, d.lane_axis(), width, reduce) : Expr();
+  const auto [panels, panel] = d.split(columns, width);
+  const auto [registers, lanes] = d.split(panel, d.lanes());
+  std::vector<Loop> block{registers, lanes};
+
+  const Exprs other_rows = without(without(d.spatial(), without(d.spatial(), match->rows)), rows);
+  std::vector<Loop> row_loops = d.loops(other_rows);
+  if (row_loop) {
+    const auto [row_tiles, tile_rows] = d.split(*row_loop, tile.rows);
+    row_loops.push_back(row_tiles);
+    block.insert(block.begin(), tile_rows);
+  }
+
+  // If the whole vector operand stays in cache, the rows pass by once. Otherwise one panel stays at a time.
+  const bool all_panels_stay = terms * columns.size * size_of(d.nest().term.dtype()) <= d.cpu().l2_bytes / 4;
+  Tiling tiling{d.loops(without(without(d.spatial(), match->rows), {d.lane_axis()})), terms * tile.rows * tile.vectors};
+  if (!all_panels_stay) tiling.outer.push_back(panels);
+  tiling.outer.insert(tiling.outer.end(), row_loops.begin(), row_loops.end());
+  if (all_panels_stay) tiling.outer.push_back(panels);
+  d.arrange(tiling.outer, d.loops(reduce), block);
+
+  const Axis step = d.loop(reduce.back()).axis;
+  if (reduce.size() > 1 && reduce.back()->limit->range.high <= 3) d.schedule().bind(step, Binding::Unrolled);
+  if (is_weight && !all_panels_stay && row_loop && !d.schedule().group().is_chain) {
+    Exprs all_rows = other_rows;
+    all_rows.insert(all_rows.end(), rows.begin(), rows.end());
+    prefetch_next_panel(d, packed, all_rows, reduce, tile, step);
+  }
+  return tiling;
+}
+
+}  // namespace kiln::cpu

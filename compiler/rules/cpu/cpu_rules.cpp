@@ -1,0 +1,57 @@
+#include "compiler/rules/cpu/cpu_rules.h"
+
+#include "compiler/rules/cpu/domain.h"
+#include "compiler/rules/lanes.h"
+#include "vm/error.h"
+
+namespace kiln {
+namespace cpu {
+
+std::pair<Tiling, const char*> tile(Domain& domain) {
+  if (auto tiling = contraction(domain)) return {*tiling, "contraction"};
+  if (auto tiling = window(domain)) return {*tiling, "window"};
+  if (auto tiling = row_reduction(domain)) return {*tiling, "row_reduction"};
+  if (auto tiling = pointwise(domain)) return {*tiling, "pointwise"};
+  report_bug("a nest has no reduction, or lanes along a spatial or a reduce axis");
+}
+
+}  // namespace cpu
+
+namespace {
+
+class CpuRules final : public Rules {
+ public:
+  explicit CpuRules(const CpuTarget& cpu) : cpu_(cpu) {}
+
+  Expr lane_axis(const Nest& nest, const Buffers& buffers) const override {
+    return cheapest_lane_axis(nest, buffers, cpu::lanes_for(nest, cpu_));
+  }
+
+  bool accepts_chain(const Group& chain) const override { return cpu::accepts_chain(chain, cpu_); }
+
+  Scheduled schedule(Group group) const override {
+    Scheduled result{Schedule(std::move(group))};
+    Schedule& s = result.schedule;
+    if (s.group().is_chain) {
+      result.rule = cpu::chain(s, cpu_);
+      return result;
+    }
+    for (int n = 0; n < s.group().nests.size(); ++n) {
+      cpu::spread_reduction(s, n, cpu_);
+      cpu::Domain domain(s, n, cpu_);
+      const auto [tiling, name] = cpu::tile(domain);
+      cpu::distribute(s, tiling);
+      result.rule = name;
+    }
+    return result;
+  }
+
+ private:
+  CpuTarget cpu_;
+};
+
+}  // namespace
+
+std::unique_ptr<Rules> make_cpu_rules(const CpuTarget& cpu) { return std::make_unique<CpuRules>(cpu); }
+
+}  // namespace kiln

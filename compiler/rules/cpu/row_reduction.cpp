@@ -1,0 +1,62 @@
+#include <bit>
+
+#include "compiler/expr/traverse.h"
+#include "compiler/rules/cpu/domain.h"
+#include "vm/integer.h"
+
+namespace kiln::cpu {
+
+// The lanes run along the reduction, and are joined at the end of each row.
+std::optional<Tiling> row_reduction(Domain& d) {
+  if (!contains(d.nest().reduce_axes(), d.lane_axis())) return std::nullopt;
+
+  d.pack_constants(d.lanes());
+  const Exprs reduce = d.reduce_axes();
+  const Exprs run = d.nest().has_box_reduction() ? contiguous_run(d.lane_axis(), reduce, d.accesses(), d.buffers())
+                                                 : Exprs{d.lane_axis()};
+  const Exprs unrolled = d.short_axes({});
+  const Loop row = d.merge(run);
+
+  // Several registers of partial results hide the latency of a cheap term.
+  const int64_t term_cost = arithmetic_cost(d.nest().term) + 2;
+  const bool is_bound_by_latency = unrolled.empty() && term_cost < 8;
+  const auto registers =
+      static_cast<int64_t>(std::bit_floor<uint64_t>(std::clamp<int64_t>(row.size / (2 * d.lanes()), 1, 4)));
+  const auto [steps, lanes] = d.split(row, d.lanes() * (is_bound_by_latency ? registers : 1));
+
+  std::vector<Loop> inner = d.loops(without(reduce, run));
+  inner.push_back(steps);
+  std::vector<Loop> tile = d.loops(unrolled);
+  tile.push_back(lanes);
+  const Tiling tiling{d.loops(without(d.spatial(), unrolled)),
+                      div_up(d.nest().terms_hint(), d.lanes()) * term_cost * points_hint(unrolled) + 16};
+  d.arrange(tiling.outer, inner, tile);
+  return tiling;
+}
+
+void spread_reduction(Schedule& schedule, int index, const CpuTarget& cpu) {
+  constexpr int64_t kChunkTerms = 1 << 16;
+  const Nest& nest = schedule.nest(index);
+  const int64_t outputs = std::max<int64_t>(nest.outputs_hint(), 1);
+  if (!nest.has_box_reduction() || nest.terms_hint() < std::max<int64_t>(4 * kChunkTerms / outputs, 1024)) return;
+
+  const Domain d(schedule, index, cpu);
+  const bool lanes_are_spatial = contains(nest.axes, d.lane_axis());
+  const int64_t tiles = lanes_are_spatial ? outputs / (8 * d.lanes()) : outputs;
+  const std::optional<Contraction> product = match_contraction(nest, d.lane_axis());
+  if (tiles >= 8 || (product && outputs > d.lanes())) return;
+
+  const Exprs reduce = d.reduce_axes();
+  const auto is_long = [&](const Expr& axis) { return d.loop(axis).size >= 8; };
+  const auto axis = std::ranges::find_if(reduce, is_long);
+  if (axis == reduce.end()) return;
+  const int64_t extent = d.loop(*axis).size;
+  const int64_t chunk =
+      std::max<int64_t>(kChunkTerms / outputs / (nest.terms_hint() / extent), lanes_are_spatial ? 64 : 1);
+  if (chunk < extent && chunk * (nest.terms_hint() / extent) > 1) {
+    schedule.rfactor(index, *axis, static_cast<int64_t>(std::bit_floor<uint64_t>(chunk)),
+                     lanes_are_spatial ? d.lane_axis() : Expr());
+  }
+}
+
+}  // namespace kiln::cpu

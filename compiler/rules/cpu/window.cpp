@@ -1,0 +1,60 @@
+#include "compiler/expr/traverse.h"
+#include "compiler/rules/cpu/domain.h"
+#include "vm/integer.h"
+
+namespace kiln::cpu {
+namespace {
+
+// The largest tile up to `most` that cuts `extent` into nearly equal parts.
+int64_t even_tile(int64_t extent, int64_t most) { return div_up(extent, div_up(extent, std::max<int64_t>(most, 1))); }
+
+// Whether neighbours along `axis` read some of the same elements.
+bool windows_overlap(const Domain& d, const Expr& axis) {
+  return std::ranges::any_of(buffer_loads(d.nest().term), [&](const Expr& access) {
+    return std::ranges::any_of(access.args(), [&](const Expr& index) {
+      return uses(index, axis) &&
+             std::ranges::any_of(d.nest().reduce_axes(), [&](const Expr& r) { return uses(index, r); });
+    });
+  });
+}
+
+}  // namespace
+
+// Each lane has its own output and reduces alone: depthwise convolution, pooling, and reductions down columns.
+// The tile holds enough accumulators to hide latency, along a row where neighbours share loads and else along the
+// lanes.
+std::optional<Tiling> window(Domain& d) {
+  if (!d.nest().reduction || !contains(d.spatial(), d.lane_axis())) return std::nullopt;
+
+  d.pack_constants(d.lanes());
+  const Exprs run = d.lane_run();
+  Exprs others = without(d.spatial(), run);
+  const Loop across = d.merge(run);
+  const int64_t vectors = div_up(across.size, d.lanes());
+  const int64_t term_cost = arithmetic_cost(d.nest().term) + 2;
+  const int64_t accumulators = term_cost > 12 ? 4 : d.cpu().vector_registers / 4;
+  const bool tiles_rows = !others.empty() && (vectors < 4 || windows_overlap(d, others.back()));
+
+  const int64_t width = tiles_rows ? 1 : even_tile(vectors, 2 * accumulators);
+  const auto [panels, panel] = d.split(across, width * d.lanes());
+  const auto [registers, lanes] = d.split(panel, d.lanes());
+  Tiling tiling{d.loops(others), d.nest().terms_hint() * term_cost * width};
+  std::vector<Loop> tile{registers, lanes};
+  if (tiles_rows) {
+    const auto [row_tiles, rows] = d.split(tiling.outer.back(), even_tile(tiling.outer.back().size, accumulators));
+    tiling.outer.back() = row_tiles;
+    tiling.tile_cost *= rows.size;
+    tile.insert(tile.begin(), rows);
+  }
+  tiling.outer.push_back(panels);
+
+  const Exprs reduce = d.reduce_axes();
+  d.arrange(tiling.outer, d.loops(reduce), tile);
+  constexpr int64_t kWidestWindow = 7;
+  if (tiles_rows && !reduce.empty() && reduce.back()->limit->range.high <= kWidestWindow) {
+    d.schedule().bind(d.loop(reduce.back()).axis, Binding::Unrolled);
+  }
+  return tiling;
+}
+
+}  // namespace kiln::cpu

@@ -1,0 +1,88 @@
+#include "compiler/rules/lanes.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "compiler/expr/traverse.h"
+#include "compiler/rules/access.h"
+#include "vm/integer.h"
+
+namespace kiln {
+namespace {
+
+// Costs are in vector instructions.
+class LaneCost {
+ public:
+  LaneCost(const Nest& nest, const Buffers& buffers, Expr axis, int64_t lanes)
+      : nest_(nest), buffers_(buffers), axis_(std::move(axis)), lanes_(lanes) {}
+
+  double per_output() const {
+    constexpr double kJoinLanes = 10;
+    const auto terms = static_cast<double>(nest_.terms_hint());
+    const double finish = of_expression(nest_.value) + of_access(nest_.target());
+    if (!nest_.reduction) return finish / busy_lanes(run(nest_.axes));
+    if (const auto contraction = match_contraction(nest_, axis_))
+      return (terms * of_term(*contraction) + finish) / busy_lanes({axis_});
+
+    const double sum = terms * (of_expression(nest_.term) + 1);
+    if (contains(nest_.axes, axis_)) return (sum + finish) / busy_lanes(run(nest_.axes));
+    return sum / busy_lanes(run(nest_.reduce_axes())) + kJoinLanes + finish;
+  }
+
+ private:
+  Exprs run(const Exprs& candidates) const {
+    Exprs accesses = nest_.loads();
+    accesses.push_back(nest_.target());
+    return contiguous_run(axis_, candidates, accesses, buffers_);
+  }
+
+  double busy_lanes(const Exprs& axes) const {
+    const int64_t extent = std::clamp<int64_t>(points_hint(axes), 1, INT32_MAX);
+    return static_cast<double>(extent) / static_cast<double>(div_up(extent, lanes_));
+  }
+
+  double of_access(const Expr& access) const {
+    const std::optional<int64_t> stride = lane_stride(access, buffers_, axis_, lanes_);
+    if (stride == 0) return 0.5;
+    const bool is_read = access->id != nest_.output;
+    if (stride == 1 || (is_read && is_constant_operand(access, nest_, buffers_))) return 1;  // constants get packed
+    if (is_read && stride >= 2 && stride <= 4) return static_cast<double>(*stride + 1);
+    return static_cast<double>(lanes_) * (is_read ? 1 : 1.5);
+  }
+
+  double of_expression(const Expr& e) const {
+    auto cost = static_cast<double>(arithmetic_cost(e));
+    for (const Expr& access : buffer_loads(e)) cost += of_access(access);
+    return cost;
+  }
+
+  // A register tile spreads the loads over its rows, and packing spreads a bad stride over all the rows.
+  double of_term(const Contraction& contraction) const {
+    const auto rows = static_cast<double>(std::max<int64_t>(points_hint(contraction.rows), 1));
+    const double tile = 1 + 2 / std::min(rows, 6.0);
+    // Lanes along the weights leave the output with its channels innermost, which suits the layers that follow.
+    if (is_constant_operand(contraction.vector, nest_, buffers_)) return 0.6 * tile;
+    return tile + (of_expression(contraction.vector) - 1) / rows;
+  }
+
+  const Nest& nest_;
+  const Buffers& buffers_;
+  Expr axis_;
+  int64_t lanes_;
+};
+
+}  // namespace
+
+Expr cheapest_lane_axis(const Nest& nest, const Buffers& buffers, int64_t lanes) {
+  Expr best;
+  double least = INFINITY;
+  for (const Expr& axis : nest.all_axes()) {
+    const double cost = LaneCost(nest, buffers, axis, lanes).per_output();
+    if (cost > least) continue;
+    best = axis;
+    least = cost;
+  }
+  return best;
+}
+
+}  // namespace kiln

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+
+#include "compiler/schedule/schedule.h"
+
+namespace kiln {
+
+struct Scheduled {
+  Schedule schedule;
+  std::string rule;  // the name of the one that matched
+};
+
+// What the planner asks of a kind of device. Every answer comes from the structure of the nests and from a
+// description of the hardware, and bears only on speed.
+class Rules {
+ public:
+  virtual ~Rules() = default;
+
+  // The axis along which neighbouring lanes or threads will work, if the nest has any axis. Its output may lack a
+  // layout yet: the planner then makes that axis the contiguous one.
+  virtual Expr lane_axis(const Nest& nest, const Buffers& buffers) const = 0;
+  // Whether these nests do better as one kernel than apart.
+  virtual bool accepts_chain(const Group& chain) const = 0;
+  // Always succeeds, for independent nests and for an accepted chain.
+  virtual Scheduled schedule(Group group) const = 0;
+};
+
+}  // namespace kiln

@@ -1,0 +1,176 @@
+#include "compiler/schedule/schedule.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "compiler/expr/traverse.h"
+#include "compiler/schedule/boxes.h"
+#include "vm/error.h"
+
+namespace kiln {
+namespace {
+
+Loops unscheduled(const Nest& nest) {
+  Loops loops;
+  loops.axes.assign(nest.axes.size(), {.is_reduce = false});
+  loops.axes.resize(nest.axes.size() + nest.reduce_axes().size(), {.is_reduce = true});
+  loops.order.resize(loops.axes.size());
+  std::iota(loops.order.begin(), loops.order.end(), 0);
+  return loops;
+}
+
+}  // namespace
+
+void refuse_schedule(const char* primitive, Axis axis, const char* reason) {
+  fail(Status::Internal, "illegal schedule: {} of axis a{} of nest {}: {}", primitive, axis.id, axis.nest, reason);
+}
+
+Schedule::Schedule(Group group) : group_(std::move(group)) {
+  for (const Nest& nest : group_.nests) loops_.push_back(unscheduled(nest));
+}
+
+Axis Schedule::axis_of(int nest, const Expr& var) const {
+  const Exprs all = group_.nests[nest].all_axes();
+  const auto found = std::ranges::find(all, var);
+  ensure(found != all.end(), "a variable is an axis of its nest");
+  return {nest, static_cast<int>(found - all.begin())};
+}
+
+bool Schedule::has_fixed_extent(Axis axis) const {
+  return derive_extents(loops_[axis.nest], whole_windows(group_.nests[axis.nest]), {})[axis.id].is_const();
+}
+
+int Schedule::add_axis(int nest, bool is_reduce) {
+  loops_[nest].axes.push_back({is_reduce});
+  return static_cast<int>(loops_[nest].axes.size()) - 1;
+}
+
+std::vector<int>::iterator Schedule::find_loop(const char* primitive, Axis axis) {
+  std::vector<int>& order = loops_[axis.nest].order;
+  const auto found = std::ranges::find(order, axis.id);
+  if (found == order.end()) refuse_schedule(primitive, axis, "it was already split or merged");
+  return found;
+}
+
+std::pair<Axis, Axis> Schedule::split(Axis axis, int64_t factor) {
+  const auto place = find_loop("split", axis);
+  Loops& loops = loops_[axis.nest];
+  if (factor < 1) refuse_schedule("split", axis, "the factor is not positive");
+  if (loops.axes[axis.id].binding != Binding::Serial) refuse_schedule("split", axis, "it is already bound");
+
+  const bool is_reduce = loops.axes[axis.id].is_reduce;
+  const int outer = add_axis(axis.nest, is_reduce);
+  const int inner = add_axis(axis.nest, is_reduce);
+  loops.transforms.push_back({.is_split = true, .whole = axis.id, .outer = outer, .inner = inner, .factor = factor});
+  *place = inner;
+  loops.order.insert(place, outer);
+  return {{axis.nest, outer}, {axis.nest, inner}};
+}
+
+Axis Schedule::merge(Axis outer, Axis inner) {
+  if (outer.nest != inner.nest || outer == inner) refuse_schedule("merge", inner, "it needs two axes of one nest");
+  const auto outer_place = find_loop("merge", outer);
+  const auto inner_place = find_loop("merge", inner);
+  Loops& loops = loops_[outer.nest];
+  const Loops::AxisInfo a = loops.axes[outer.id];
+  const Loops::AxisInfo b = loops.axes[inner.id];
+  if (a.is_reduce != b.is_reduce) refuse_schedule("merge", inner, "one axis is spatial and the other a reduce axis");
+  if (a.binding != Binding::Serial || b.binding != Binding::Serial)
+    refuse_schedule("merge", inner, "one is already bound");
+
+  const int whole = add_axis(outer.nest, a.is_reduce);
+  loops.transforms.push_back({.is_split = false, .whole = whole, .outer = outer.id, .inner = inner.id});
+  *inner_place = whole;
+  loops.order.erase(outer_place);
+  return {outer.nest, whole};
+}
+
+void Schedule::reorder(const Axes& axes) {
+  std::vector<std::vector<int>::iterator> places;
+  for (const Axis& axis : axes) {
+    if (axis.nest != axes[0].nest) refuse_schedule("reorder", axis, "it belongs to another nest");
+    if (std::ranges::count(axes, axis) > 1) refuse_schedule("reorder", axis, "it is listed twice");
+    places.push_back(find_loop("reorder", axis));
+  }
+  std::ranges::sort(places);
+  for (size_t i = 0; i < axes.size(); ++i) *places[i] = axes[i].id;
+}
+
+void Schedule::bind(Axis axis, Binding binding) {
+  find_loop("bind", axis);
+  Loops::AxisInfo& info = loops_[axis.nest].axes[axis.id];
+  if (info.is_reduce && binding == Binding::Task) refuse_schedule("bind", axis, "tasks cannot share a reduction");
+  info.binding = binding;
+}
+
+void Schedule::compute_at(int producer, Axis at) {
+  const bool is_loop = at != Axis::top_of(at.nest);
+  if (is_loop) find_loop("compute_at", at);
+  if (!group_.is_chain || producer >= at.nest) refuse_schedule("compute_at", at, "the nest is no producer of it");
+  if (is_loop && loops_[at.nest].axes[at.id].is_reduce) refuse_schedule("compute_at", at, "it is a reduce axis");
+  loops_[producer].computed_at = at;
+}
+
+void Schedule::prefetch(int buffer, const Expr& address, Axis at) {
+  find_loop("prefetch", at);
+  loops_[at.nest].prefetches.push_back({buffer, address, at.id});
+}
+
+int Schedule::add_buffer(DType dtype, const Shape& shape, bool is_constant) {
+  const int id = group_.buffers.rbegin()->first + 1;
+  group_.buffers[id] = {
+      .dtype = dtype, .shape = shape, .strides = row_major_strides(shape), .is_constant = is_constant};
+  return id;
+}
+
+Expr Schedule::pack(int index, const Expr& operand, const Expr& lanes, int64_t width, const Exprs& inside) {
+  Nest& nest = group_.nests[index];
+  Nest copy{.value = operand, .step = nest.step, .nodes = nest.nodes};
+  for (const Expr& axis : nest.all_axes()) {
+    if (axis != lanes && uses(operand, axis) && !contains(inside, axis)) copy.axes.push_back(axis);
+  }
+  const auto outside = static_cast<ptrdiff_t>(copy.axes.size());
+  std::ranges::copy_if(inside, std::back_inserter(copy.axes), [&](const Expr& axis) { return uses(operand, axis); });
+
+  Shape shape = limits_of(copy.axes);
+  shape.insert(shape.begin() + outside, ceil_div(lanes->limit, width));
+  shape.push_back(width);
+  copy.position = copy.axes;
+  copy.position.insert(copy.position.begin() + outside, lanes / width);
+  copy.position.push_back(lanes % width);
+  copy.axes.push_back(lanes);
+
+  copy.output = add_buffer(operand.dtype(), shape, is_constant_operand(operand, nest, group_.buffers));
+
+  const Substitution packed{{operand, copy.target()}};
+  nest.map_expressions([&](const Expr& e) { return substitute(e, packed); });
+  preludes_.push_back(copy);
+  return copy.target();
+}
+
+void Schedule::rfactor(int index, const Expr& reduce_axis, int64_t chunk, const Expr& lanes) {
+  Nest& nest = group_.nests[index];
+  const Axis axis = axis_of(index, reduce_axis);
+  if (!nest.reduction || !loops_[index].axes[axis.id].is_reduce) refuse_schedule("rfactor", axis, "it is spatial");
+  if (!loops_[index].transforms.empty()) refuse_schedule("rfactor", axis, "its nest is already scheduled");
+
+  const Expr chunks = loop_var(ceil_div(reduce_axis->limit, chunk));
+  const Expr within = loop_var(chunk);
+  const size_t r = axis.id - nest.axes.size();
+  Nest partial{
+      .axes = {chunks}, .reduction = nest.reduction, .value = nest.total(), .step = nest.step, .nodes = nest.nodes};
+  partial.reduction->axes[r] = within;
+  partial.reduction->extents[r] = min(chunk, nest.reduction->extents[r] - chunks * chunk);
+  partial.term = substitute(nest.term, {{reduce_axis, chunks * chunk + within}});
+  std::ranges::copy_if(nest.axes, std::back_inserter(partial.axes), [&](const Expr& a) { return a != lanes; });
+  if (lanes.defined()) partial.axes.push_back(lanes);
+  partial.position = partial.axes;
+  partial.output = add_buffer(nest.term.dtype(), limits_of(partial.axes), group_.buffers.at(nest.output).is_constant);
+
+  nest.reduction = Reduction{nest.reduction->combiner, {chunks}, {chunks->limit}};
+  nest.term = partial.target();
+  loops_[index] = unscheduled(nest);
+  preludes_.push_back(std::move(partial));
+}
+
+}  // namespace kiln

@@ -1,0 +1,110 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "compiler/schedule/nest.h"
+
+namespace kiln {
+
+// An axis of one nest: one that the nest was made with, or one that a split or merge made.
+struct Axis {
+  int nest = -1;
+  int id = -1;
+  bool operator==(const Axis&) const = default;
+
+  // For compute_at: the place before the first loop of a nest.
+  static Axis top_of(int nest) { return {nest, -1}; }
+};
+
+using Axes = std::vector<Axis>;
+
+enum class Binding : uint8_t {
+  Serial,
+  Unrolled,
+  Vector,  // innermost; a reduce axis then keeps a partial result in each lane
+  Task,    // outermost and spatial; its iterations may run anywhere at once
+};
+
+// How one nest's axes become loops. Axes are numbered: the spatial ones, the reduce ones, then those derived.
+struct Loops {
+  // whole = outer * extent(inner) + inner. A split makes outer and inner from whole, and a merge the reverse.
+  struct Transform {
+    bool is_split;
+    int whole, outer, inner;
+    int64_t factor;  // of a split
+  };
+
+  // In each iteration of the loop `at`, asks for the element of a buffer at `address`, an expression of the nest's
+  // axes that is evaluated with the loops further in at 0.
+  struct Prefetch {
+    int buffer;
+    Expr address;
+    int at;
+  };
+
+  struct AxisInfo {
+    bool is_reduce;
+    Binding binding = Binding::Serial;
+  };
+
+  std::vector<AxisInfo> axes;
+  std::vector<Transform> transforms;  // only ever appended to
+  std::vector<int> order;             // the loops, outermost first
+  std::optional<Axis> computed_at;    // else at the root
+  std::vector<Prefetch> prefetches;
+};
+
+// A group and the choices made for it so far. The primitives record choices and rewrite no loops: `lower` reads
+// the record once. Each refuses an illegal use with an error that names it and the axis.
+class Schedule {
+ public:
+  explicit Schedule(Group group);
+
+  const Group& group() const { return group_; }
+  const Nest& nest(int index) const { return group_.nests[index]; }
+  const Loops& loops(int nest) const { return loops_[nest]; }
+  // Nests that must run first, each as a kernel of its own. Their buffers are among the group's.
+  const std::vector<Nest>& preludes() const { return preludes_; }
+
+  // The axis of a nest that one of its variables stands for.
+  Axis axis_of(int nest, const Expr& var) const;
+
+  // Whether an axis has the same extent in every call.
+  bool has_fixed_extent(Axis axis) const;
+
+  // Gives the outer and the inner part, which has `factor` iterations. The factor need not divide the extent.
+  std::pair<Axis, Axis> split(Axis axis, int64_t factor);
+  // Takes the inner axis's place.
+  Axis merge(Axis outer, Axis inner);
+  // Puts these loops, in this order, into the places that they hold now.
+  void reorder(const Axes& axes);
+  void bind(Axis axis, Binding binding);
+  // Computes a producer within a loop of a later nest, and only the box of it that one iteration reads.
+  void compute_at(int producer, Axis at);
+  void prefetch(int buffer, const Expr& address, Axis at);
+
+  // Makes a nest read `operand`, one of its subexpressions, from a copy laid out for its loops: panels of `width`
+  // along the axis `lanes`, within which come the other axes that the operand uses, in the order of `inside`, and then
+  // the position in the panel. Any that `inside` leaves out come before the panels. Returns the load of the copy.
+  Expr pack(int nest, const Expr& operand, const Expr& lanes, int64_t width, const Exprs& inside);
+  // Cuts a reduce axis into chunks, each reduced on its own by a prelude, and leaves the nest to join their results.
+  // The nest must not have been scheduled yet. The partial results lie with the spatial axis `lanes` innermost.
+  void rfactor(int nest, const Expr& reduce_axis, int64_t chunk, const Expr& lanes = {});
+
+ private:
+  int add_axis(int nest, bool is_reduce);
+  std::vector<int>::iterator find_loop(const char* primitive, Axis axis);
+  int add_buffer(DType dtype, const Shape& shape, bool is_constant);
+
+  Group group_;
+  std::vector<Loops> loops_;
+  std::vector<Nest> preludes_;
+};
+
+[[noreturn]] void refuse_schedule(const char* primitive, Axis axis, const char* reason);
+std::string to_string(const Schedule& schedule);
+
+}  // namespace kiln

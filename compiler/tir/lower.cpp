@@ -1,0 +1,62 @@
+#include "compiler/tir/lower.h"
+
+#include <algorithm>
+
+#include "compiler/expr/traverse.h"
+#include "compiler/schedule/boxes.h"
+#include "compiler/tir/lower_nest.h"
+
+namespace kiln::tir {
+namespace {
+
+// The variables that the kernel uses and does not bind, in the order of first use.
+Exprs free_variables(const Kernel& kernel) {
+  Exprs bound{kernel.task};
+  Exprs used{kernel.tasks};
+  for (const Buffer& buffer : kernel.buffers) used.push_back(buffer.elements);
+  visit(kernel.body, [&](const Stmt& stmt) {
+    if (stmt.var.defined()) bound.push_back(stmt.var);
+    if (stmt.value.defined()) used.push_back(stmt.value);
+    if (stmt.index.defined()) used.push_back(stmt.index);
+  });
+  Exprs free;
+  kiln::visit(used, [&](const Expr& e) {
+    if (e.op() == Op::Var && !contains(bound, e)) free.push_back(e);
+  });
+  return free;
+}
+
+}  // namespace
+
+Lowered lower(const Schedule& schedule) {
+  const Group& group = schedule.group();
+  // Nests at the root take consecutive ranges of tasks.
+  std::vector<std::pair<int, Expr>> roots;
+  Kernel kernel{.tasks = 0};
+  for (int n = 0; n < group.nests.size(); ++n) {
+    if (schedule.loops(n).computed_at) continue;
+    if (group.is_chain && n + 1 < group.nests.size())
+      refuse_schedule("compute_at", {n, 0}, "a chain's producer needs one");
+    roots.emplace_back(n, count_iterations(schedule.loops(n), whole_windows(group.nests[n]), Binding::Task));
+    kernel.tasks = kernel.tasks + roots.back().second;
+  }
+  kernel.task = loop_var(kernel.tasks);
+
+  BufferTable table(group);
+  Expr first = 0;
+  for (const auto& [n, tasks] : roots) {
+    const Expr task = roots.size() == 1 ? kernel.task : loop_var(tasks);
+    Block body = lower_nest(schedule, n, whole_windows(group.nests[n]), task, table);
+    if (roots.size() > 1) {
+      body = branch((first <= kernel.task) & (kernel.task < first + tasks),
+                    let(task, kernel.task - first, std::move(body)));
+    }
+    append(kernel.body, std::move(body));
+    first = first + tasks;
+  }
+  kernel.buffers = table.buffers();
+  kernel.sizes = free_variables(kernel);
+  return {std::move(kernel), table.arguments()};
+}
+
+}  // namespace kiln::tir

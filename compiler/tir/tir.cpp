@@ -1,0 +1,91 @@
+#include "compiler/tir/tir.h"
+
+#include "compiler/expr/traverse.h"
+#include "vm/memory.h"
+
+namespace kiln::tir {
+namespace {
+
+Block single(Stmt stmt) {
+  Block block;
+  block.push_back(std::move(stmt));
+  return block;
+}
+
+Block with_value(const Block& body, const Expr& var, const Expr& value) {
+  const Substitution binding{{var, value}};
+  return map_expressions(body, [&](const Expr& e) { return substitute(e, binding); });
+}
+
+}  // namespace
+
+Block loop(LoopKind kind, const Expr& var, const Expr& extent, Block body) {
+  if (body.empty() || extent->range.high <= 0) return {};
+  if (extent.is(1)) return with_value(body, var, 0);
+  return single({.kind = Stmt::Kind::For, .loop = kind, .var = var, .value = extent, .body = std::move(body)});
+}
+
+Block let(const Expr& var, const Expr& value, Block body) {
+  if (body.empty()) return {};
+  if (value.is_const()) return with_value(body, var, value);
+  return single({.kind = Stmt::Kind::Let, .var = var, .value = value, .body = std::move(body)});
+}
+
+Block branch(const Expr& condition, Block body, Block otherwise) {
+  if (condition.is_const()) return condition.is(1) ? std::move(body) : std::move(otherwise);
+  if (body.empty() && otherwise.empty()) return {};
+  return single(
+      {.kind = Stmt::Kind::If, .value = condition, .body = std::move(body), .otherwise = std::move(otherwise)});
+}
+
+Block store(int buffer, const Expr& index, const Expr& value, std::optional<Combiner> combiner) {
+  return single({.kind = Stmt::Kind::Store, .value = value, .buffer = buffer, .index = index, .combiner = combiner});
+}
+
+Block prefetch(int buffer, const Expr& index) {
+  return single({.kind = Stmt::Kind::Prefetch, .buffer = buffer, .index = index});
+}
+
+void append(Block& block, Block more) {
+  block.insert(block.end(), std::make_move_iterator(more.begin()), std::make_move_iterator(more.end()));
+}
+
+Expr scratch_offset(const Kernel& kernel, size_t buffer) {
+  Expr offset = 0;
+  for (const Buffer& earlier : std::span(kernel.buffers).first(buffer)) {
+    if (earlier.scope != Scope::Scratch) continue;
+    offset = offset + ceil_div(earlier.elements * size_of(earlier.dtype), kAlignment) * kAlignment;
+  }
+  return offset;
+}
+
+void visit(const Block& block, const std::function<void(const Stmt&)>& visitor) {
+  for (const Stmt& stmt : block) {
+    visitor(stmt);
+    visit(stmt.body, visitor);
+    visit(stmt.otherwise, visitor);
+  }
+}
+
+Block map_expressions(const Block& block, const std::function<Expr(const Expr&)>& transform) {
+  Block result;
+  for (const Stmt& stmt : block) {
+    const Expr value = stmt.value.defined() ? transform(stmt.value) : Expr();
+    const Expr index = stmt.index.defined() ? transform(stmt.index) : Expr();
+    Block body = map_expressions(stmt.body, transform);
+    switch (stmt.kind) {
+      case Stmt::Kind::For: append(result, loop(stmt.loop, stmt.var, value, std::move(body))); break;
+      case Stmt::Kind::Let: append(result, let(stmt.var, value, std::move(body))); break;
+      case Stmt::Kind::If:
+        append(result, branch(value, std::move(body), map_expressions(stmt.otherwise, transform)));
+        break;
+      default:
+        result.push_back(stmt);
+        result.back().value = value;
+        result.back().index = index;
+    }
+  }
+  return result;
+}
+
+}  // namespace kiln::tir

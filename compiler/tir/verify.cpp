@@ -1,0 +1,87 @@
+#include <bit>
+#include <unordered_set>
+
+#include "compiler/expr/traverse.h"
+#include "compiler/tir/tir.h"
+#include "vm/error.h"
+
+namespace kiln::tir {
+namespace {
+
+// Hosts may run tasks on fibers with small stacks.
+constexpr int64_t kMaxPrivateBytes = 8192;
+
+class Verifier {
+ public:
+  explicit Verifier(const Kernel& kernel) : kernel_(kernel), bound_(kernel.sizes.begin(), kernel.sizes.end()) {}
+
+  void check_kernel() {
+    for (const Buffer& buffer : kernel_.buffers) {
+      if (buffer.scope == Scope::Scratch) check(buffer.elements, DType::Index);
+      if (buffer.scope != Scope::Private) continue;
+      ensure(buffer.elements.is_const() && buffer.elements->integer * size_of(buffer.dtype) <= kMaxPrivateBytes,
+             "a private buffer is small");
+    }
+    bound_.insert(kernel_.task);
+    check(kernel_.body, false);
+  }
+
+ private:
+  const Buffer& buffer(int64_t id) const {
+    ensure(id >= 0 && id < kernel_.buffers.size(), "a buffer exists");
+    return kernel_.buffers[id];
+  }
+
+  void check(const Expr& root, DType dtype) const {
+    ensure(root.defined() && root.dtype() == dtype, "a statement's operands have the right types");
+    kiln::visit(root, [&](const Expr& e) {
+      ensure(e.op() != Op::Var || bound_.contains(e), "a variable is used only where it is bound");
+      ensure(e.op() != Op::Load || (e.args().size() == 1 && buffer(e->id).dtype == e.dtype()),
+             "a load is flat and has its buffer's dtype");
+    });
+  }
+
+  void check_binding(const Stmt& stmt, bool in_vector) {
+    ensure(!in_vector, "a vector loop is innermost");
+    check(stmt.value, DType::Index);
+    const bool is_vector = stmt.loop == LoopKind::Vector;
+    ensure(stmt.loop == LoopKind::Serial || stmt.var->limit.is_const(),
+           "a vector or unrolled loop has a constant limit");
+    ensure(!is_vector || std::has_single_bit<uint64_t>(stmt.var->limit->integer), "lanes come in powers of two");
+    ensure(bound_.insert(stmt.var).second, "a variable is not bound within itself");
+    check(stmt.body, is_vector);
+    bound_.erase(stmt.var);
+  }
+
+  void check(const Block& block, bool in_vector) {
+    for (const Stmt& stmt : block) {
+      switch (stmt.kind) {
+        case Stmt::Kind::For:
+        case Stmt::Kind::Let: check_binding(stmt, in_vector); break;
+        case Stmt::Kind::If:
+          check(stmt.value, DType::Bool);
+          check(stmt.body, in_vector);
+          check(stmt.otherwise, in_vector);
+          break;
+        case Stmt::Kind::Store:
+          ensure(buffer(stmt.buffer).scope != Scope::Input, "an input is not written");
+          check(stmt.value, buffer(stmt.buffer).dtype);
+          check(stmt.index, DType::Index);
+          break;
+        case Stmt::Kind::Prefetch:
+          ensure(is_argument(buffer(stmt.buffer)) && !in_vector, "a prefetch is of one place in an argument");
+          check(stmt.index, DType::Index);
+          break;
+      }
+    }
+  }
+
+  const Kernel& kernel_;
+  std::unordered_set<Expr> bound_;
+};
+
+}  // namespace
+
+void verify(const Kernel& kernel) { Verifier(kernel).check_kernel(); }
+
+}  // namespace kiln::tir

@@ -1,0 +1,88 @@
+#include "targets/cpu/device.h"
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <utility>
+
+#include "vm/pool.h"
+
+namespace kiln {
+namespace {
+
+// In cycles. Below this, handing out tasks and moving their data between cores takes longer than it saves.
+constexpr int64_t kWorthThreads = 8000;
+
+// Does everything at once, on the caller's thread and the pool's.
+class CpuQueue final : public Queue {
+ public:
+  explicit CpuQueue(std::shared_ptr<Pool> pool) : pool_(std::move(pool)), threads_(pool_->threads()) {}
+
+  std::byte* reserve(size_t arena_bytes, size_t scratch_bytes) override {
+    const size_t needed = arena_bytes + scratch_bytes * threads_;
+    if (needed > capacity_) {
+      memory_ = nullptr;
+      capacity_ = 0;
+      memory_ = allocate_host(needed);
+      capacity_ = needed;
+    }
+    scratch_ = memory_.get() + arena_bytes;
+    scratch_bytes_ = scratch_bytes;
+    return memory_.get();
+  }
+
+  void launch(const Launch& launch) override {
+    if (launch.cost < kWorthThreads) return run(launch, 0, 0, launch.tasks);
+    std::pair state(this, &launch);
+    const Pool::Work work = [](void* opaque, int worker, int64_t first, int64_t last) {
+      const auto [queue, pending] = *static_cast<decltype(state)*>(opaque);
+      queue->run(*pending, worker, first, last);
+    };
+    pool_->run(launch.tasks, work, &state);
+  }
+
+  void upload(std::byte* to, const std::byte* from, size_t bytes) override { std::copy_n(from, bytes, to); }
+  void download(std::byte* to, const std::byte* from, size_t bytes) override { std::copy_n(from, bytes, to); }
+
+  bool finish() override { return !out_of_range_.load(std::memory_order_relaxed) || !out_of_range_.exchange(false); }
+
+  int64_t time(const Launch& timed) override {
+    const auto start = std::chrono::steady_clock::now();
+    launch(timed);
+    return std::chrono::nanoseconds(std::chrono::steady_clock::now() - start).count();
+  }
+
+ private:
+  void run(const Launch& launch, int worker, int64_t first, int64_t last) {
+    const CpuKernel::Function function = static_cast<const CpuKernel*>(launch.kernel)->function();
+    if (function(launch.buffers.data(), launch.sizes.data(), scratch_ + worker * scratch_bytes_, first, last) != 0) {
+      out_of_range_.store(true, std::memory_order_relaxed);
+    }
+  }
+
+  std::shared_ptr<Pool> pool_;
+  int threads_;
+  Memory memory_;
+  size_t capacity_ = 0;
+  std::byte* scratch_ = nullptr;
+  size_t scratch_bytes_ = 0;
+  std::atomic<bool> out_of_range_ = false;
+};
+
+class CpuDevice final : public Device {
+ public:
+  explicit CpuDevice(int threads) : pool_(std::make_shared<Pool>(threads)) {}
+
+  bool is_host() const override { return true; }
+  Memory allocate(size_t bytes) override { return allocate_host(bytes); }
+  std::unique_ptr<Queue> make_queue() override { return std::make_unique<CpuQueue>(pool_); }
+
+ private:
+  std::shared_ptr<Pool> pool_;
+};
+
+}  // namespace
+
+std::shared_ptr<Device> make_cpu_device(int threads) { return std::make_shared<CpuDevice>(threads); }
+
+}  // namespace kiln

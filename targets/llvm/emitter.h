@@ -1,0 +1,79 @@
+#pragma once
+
+#include <unordered_map>
+#include <vector>
+
+#include "compiler/tir/tir.h"
+#include "targets/llvm/arithmetic.h"
+
+namespace kiln {
+
+// Turns the body of a kernel into LLVM IR, inside a function that a target has set up.
+//
+// A vector loop becomes straight code: whatever depends on its variable has a lane for each iteration, and a mask
+// keeps the lanes past its extent away from memory.
+class Emitter {
+ public:
+  struct Options {
+    bool narrow_indices = false;  // compute an Index in 32 bits where its range allows
+    int argument_alignment = 1;   // in bytes, if more than that of an element
+  };
+
+  Emitter(llvm::IRBuilder<>& builder, const tir::Kernel& kernel, Options options);
+  virtual ~Emitter() = default;
+
+  // The target gives these before it calls `emit`. Private buffers are already in place.
+  void set_buffer(size_t buffer, llvm::Value* pointer) { pointers_[buffer] = pointer; }
+  void set_variable(const Expr& var, llvm::Value* value);
+  // Where a failed `checked` stores a 32-bit 1.
+  void set_error_word(llvm::Value* pointer) { error_word_ = pointer; }
+
+  void emit(const tir::Block& block);
+  llvm::Value* value(const Expr& e);
+  // Runs `body` for each value in [first, last), which must not be empty.
+  void emit_loop(llvm::Value* first, llvm::Value* last, llvm::function_ref<void(llvm::Value*)> body);
+
+ protected:
+  void emit_if(llvm::Value* condition, llvm::function_ref<void()> body, llvm::function_ref<void()> otherwise = {});
+
+  llvm::IRBuilder<>& b_;
+  Arithmetic arithmetic_;
+
+ private:
+  // In emitter.cpp.
+  void emit_for(const tir::Stmt& loop);
+  void emit_vector_loop(const tir::Stmt& loop);
+  void emit_branch(const tir::Stmt& branch);
+  void emit_store(const tir::Stmt& store);
+  llvm::Value* join_lanes(Combiner combiner, DType dtype, llvm::Value* lanes);
+  llvm::Value* compute(const Expr& e);
+  llvm::Value* compute_index(const Expr& e);
+  llvm::Value* compute_checked(const Expr& e);
+  std::vector<llvm::Value*> operands(const Exprs& args);
+  llvm::Type* index_type(const Expr& e) const;
+  llvm::Value* widen(llvm::Value* x) const;
+
+  // In memory.cpp.
+  struct Place;
+  Place locate(int buffer, const Expr& index);
+  llvm::Value* address(int buffer, const Expr& index);
+  llvm::Value* lane_addresses(const Place& place);
+  llvm::Value* load(int buffer, const Expr& index);
+  llvm::Value* load_strided(const Place& place, int64_t stride, int count);
+  void store(int buffer, const Expr& index, llvm::Value* value);
+  std::optional<int> leading_lanes() const;
+
+  const tir::Kernel& kernel_;
+  Options options_;
+  std::vector<llvm::Value*> pointers_;
+  llvm::Value* error_word_ = nullptr;
+  std::unordered_map<Expr, llvm::Value*> variables_;
+  std::unordered_map<Expr, llvm::Value*> known_;  // within the current statement
+
+  // Within a vector loop.
+  Expr lane_;
+  int lanes_ = 1;
+  llvm::Value* mask_ = nullptr;
+};
+
+}  // namespace kiln

@@ -1,0 +1,76 @@
+#include "targets/llvm/machine.h"
+
+#include <llvm/IR/LegacyPassManager.h>
+#include <llvm/IR/Module.h>
+#include <llvm/IR/Verifier.h>
+#include <llvm/MC/TargetRegistry.h>
+#include <llvm/Pass.h>
+#include <llvm/Support/TargetSelect.h>
+#include <llvm/Target/TargetMachine.h>
+#include <llvm/TargetParser/Host.h>
+#include <llvm/TargetParser/SubtargetFeature.h>
+#include <llvm/Transforms/Scalar.h>
+
+#include <mutex>
+
+#include "vm/error.h"
+
+namespace kiln {
+namespace {
+
+void register_targets() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    llvm::InitializeNativeTarget();
+    llvm::InitializeNativeTargetAsmPrinter();
+  });
+}
+
+std::unique_ptr<llvm::TargetMachine> target_machine(const Machine& machine) {
+  register_targets();
+  const llvm::Triple triple(machine.triple);
+  std::string problem;
+  const llvm::Target* target = llvm::TargetRegistry::lookupTarget(triple, problem);
+  if (!target) fail(Status::Unsupported, "this build cannot generate code for {}: {}", machine.triple, problem);
+  return std::unique_ptr<llvm::TargetMachine>(target->createTargetMachine(triple, machine.processor, machine.features,
+                                                                          {}, llvm::Reloc::PIC_, llvm::CodeModel::Small,
+                                                                          llvm::CodeGenOptLevel::Default));
+}
+
+}  // namespace
+
+std::string generate_code(const Machine& machine, CodeForm form, const std::function<void(llvm::Module&)>& build) {
+  const std::unique_ptr<llvm::TargetMachine> target = target_machine(machine);
+  llvm::LLVMContext context;
+  context.setDiscardValueNames(form != CodeForm::Ir);
+  llvm::Module module("kiln", context);
+  module.setTargetTriple(target->getTargetTriple());
+  module.setDataLayout(target->createDataLayout());
+  build(module);
+
+  // LLVM would abort the process on a malformed module.
+  llvm::SmallString<0> code;
+  llvm::raw_svector_ostream stream(code);
+  if (llvm::verifyModule(module, &stream)) fail(Status::Internal, "bug in kiln: invalid LLVM IR: {}", code.c_str());
+
+  llvm::legacy::PassManager passes;
+  passes.add(llvm::createSROAPass());
+  passes.add(llvm::createEarlyCSEPass());
+  if (form != CodeForm::Ir) {
+    const auto type =
+        form == CodeForm::Object ? llvm::CodeGenFileType::ObjectFile : llvm::CodeGenFileType::AssemblyFile;
+    ensure(!target->addPassesToEmitFile(passes, stream, nullptr, type), "the target can write this form of code");
+  }
+  passes.run(module);
+  if (form == CodeForm::Ir) module.print(stream, nullptr);
+  return std::string(code);
+}
+
+Machine host_machine() {
+  register_targets();
+  llvm::SubtargetFeatures features;
+  for (const auto& feature : llvm::sys::getHostCPUFeatures()) features.AddFeature(feature.first(), feature.second);
+  return {llvm::sys::getProcessTriple(), llvm::sys::getHostCPUName().str(), features.getString()};
+}
+
+}  // namespace kiln

@@ -1,0 +1,73 @@
+#include "vm/constants.h"
+
+#include "vm/error.h"
+#include "vm/integer.h"
+
+namespace kiln {
+namespace {
+
+template <class Visitor>
+void for_each_constant(const std::vector<Plan::Site>& sites, const Visitor& visitor) {
+  for (const Plan::Site& site : sites) {
+    for (const auto [space, index] : site.buffers) {
+      if (space == Plan::Argument::Space::Constant) visitor(index);
+    }
+  }
+}
+
+void fill(const Plan::Site& site, const Specialization& from, const std::vector<Memory>& constants, Queue& queue) {
+  std::vector<std::byte*> buffers;
+  for (const Plan::Argument& argument : site.buffers) buffers.push_back(constants[argument.index].get());
+  const int64_t tasks = from.plan.registers[site.tasks];
+  queue.reserve(0, from.plan.registers[from.plan.scratch_bytes]);
+  if (tasks > 0) queue.launch({from.kernels[site.kernel].get(), buffers, {}, tasks, site.cost});
+}
+
+}  // namespace
+
+std::vector<Memory> ConstantStore::load(const Specialization& specialization, const Program& program, Device& device) {
+  const Plan& plan = specialization.plan;
+  const int count = static_cast<int>(plan.constants.size());
+  std::vector<Memory> memory(count);
+
+  // Each constant is needed until the one with this index is made: -1 for never, `count` for always.
+  std::vector<int> needed_until(count, -1);
+  for_each_constant(plan.sites, [&](int i) { needed_until[i] = count; });
+  int64_t block_bytes = 0;
+  for (int i = count - 1; i >= 0; --i) {
+    if (needed_until[i] < 0) continue;
+    const Plan::Constant& constant = plan.constants[i];
+    memory[i] = made_[constant.recipe].lock();
+    if (constant.weight >= 0 && device.is_host() && is_aligned(program.weights[constant.weight])) {
+      memory[i] = Memory(program.weights[constant.weight].owner, program.weights[constant.weight].data);
+    }
+    if (memory[i]) needed_until[i] = -1;
+    if (needed_until[i] < 0) continue;
+    for_each_constant(constant.fillers, [&](int source) { needed_until[source] = std::max(needed_until[source], i); });
+    if (needed_until[i] == count) block_bytes += round_up(constant.bytes, kAlignment);
+  }
+
+  // What stays goes into one block in the order of use, where a run streams through it on huge pages.
+  const Memory block = device.allocate(block_bytes);
+  std::byte* unused = block.get();
+  const std::unique_ptr<Queue> queue = device.make_queue();
+  for (int i = 0; i < count; ++i) {
+    if (needed_until[i] < 0) continue;
+    const Plan::Constant& constant = plan.constants[i];
+    const bool stays = needed_until[i] == count;
+    memory[i] = stays ? Memory(block, unused) : device.allocate(constant.bytes);
+    unused += stays ? round_up(constant.bytes, kAlignment) : 0;
+
+    if (constant.weight >= 0) queue->upload(memory[i].get(), program.weights[constant.weight].data, constant.bytes);
+    for (const Plan::Site& site : constant.fillers) fill(site, specialization, memory, *queue);
+    if (!queue->finish()) fail(Status::OutOfRange, "a constant of the model holds an index that is out of range");
+
+    if (stays) made_[constant.recipe] = memory[i];
+    for_each_constant(constant.fillers, [&](int source) {
+      if (needed_until[source] == i) memory[source] = nullptr;
+    });
+  }
+  return memory;
+}
+
+}  // namespace kiln

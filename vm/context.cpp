@@ -1,0 +1,177 @@
+#include "vm/context.h"
+
+#include "vm/error.h"
+#include "vm/interpreter.h"
+
+namespace kiln {
+
+Context::Context(std::shared_ptr<Model> model)
+    : model_(std::move(model)),
+      program_(model_->program()),
+      device_is_host_(model_->device().is_host()),
+      slots_(program_.slot_count),
+      fetched_(program_.slot_count),
+      addresses_(program_.slot_count),
+      staging_(program_.slot_count),
+      destinations_(program_.outputs.size()),
+      frames_(program_.regions.size()),
+      queue_(model_->device().make_queue()) {
+  for (size_t r = 0; r < frames_.size(); ++r) {
+    for (const auto [slot, decides_shape] : program_.regions[r].inputs) {
+      frames_[r].inputs.push_back(decides_shape ? &fetched_[slot] : &slots_[slot]);
+    }
+  }
+}
+
+void Context::run(bool timed) {
+  const int inputs = static_cast<int>(program_.inputs.size());
+  check_inputs(program_, {slots_.data(), program_.inputs.size()});
+  timed_ = timed;
+  timings_.clear();
+
+  struct {
+    Context* context;
+    void call_region(int region) const { context->call_region(region); }
+  } machine{this};
+  try {
+    for (int slot = 0; slot < inputs; ++slot) bind_input(slot);
+    interpret(program_.code, nullptr, machine);
+    for (size_t i = 0; i < destinations_.size(); ++i) {
+      const std::byte* result = addresses_[program_.output_slot(i)];
+      if (result != output(i).data) queue_->download(output(i).data, result, output(i).bytes());
+    }
+  } catch (...) {
+    // Queued work must not touch the host's memory after the call has returned.
+    static_cast<void>(queue_->finish());
+    throw;
+  }
+  finish();
+}
+
+std::byte* Context::stage(int slot) {
+  Staging& staging = staging_[slot];
+  const size_t bytes = slots_[slot].bytes();
+  if (!staging.memory || staging.capacity < bytes) staging = {model_->device().allocate(bytes), bytes};
+  return staging.memory.get();
+}
+
+void Context::bind_input(int slot) {
+  const Array& input = slots_[slot];
+  const bool reachable = device_is_host_ || input.on_device;
+  addresses_[slot] = reachable ? input.data : stage(slot);
+  if (!reachable) queue_->upload(addresses_[slot], input.data, input.bytes());
+}
+
+void Context::bind_output(int slot) {
+  Array& array = slots_[slot];
+  const size_t index = slot - program_.output_slot(0);
+  array.owner = nullptr;
+  if (index >= destinations_.size()) {
+    array.on_device = true;
+    array.data = addresses_[slot] = stage(slot);
+    return;
+  }
+
+  const Destination& destination = destinations_[index];
+  array.on_device = destination.on_device;
+  array.data = destination.data;
+  if (!array.data) {
+    array.owner = array.on_device ? model_->device().allocate(array.bytes()) : allocate_host(array.bytes());
+    array.data = array.owner.get();
+  } else if (destination.capacity < array.bytes()) {
+    fail(Status::InvalidArgument, "output \"{}\" is {} and needs {} bytes, but its buffer has {}",
+         program_.outputs[index].name, type_text(array.dtype, array.shape()), array.bytes(), destination.capacity);
+  } else if (!is_aligned(array)) {
+    fail(Status::InvalidArgument, "the buffer of output \"{}\" is not aligned to the size of a {}",
+         program_.outputs[index].name, name_of(array.dtype));
+  }
+  addresses_[slot] = device_is_host_ || array.on_device ? array.data : stage(slot);
+}
+
+void Context::fetch_to_host(int slot) {
+  const Array& array = slots_[slot];
+  Array& copy = fetched_[slot];
+  const bool already_there = device_is_host_ || (slot < program_.output_slot(0) && !array.on_device);
+  copy = already_there ? array : Array::allocate(array.dtype, array.shape());
+  if (!already_there) queue_->download(copy.data, addresses_[slot], copy.bytes());
+}
+
+void Context::select_plan(int region, Frame& frame) {
+  if (frame.loaded && enter(frame.loaded->plan, frame.inputs, frame.registers.data())) return;
+
+  std::shared_ptr<const LoadedPlan> loaded = model_->plan_for(region, frame.inputs);
+  for (const Plan::Site& site : loaded->plan.sites) {
+    buffer_arguments_.resize(std::max(buffer_arguments_.size(), site.buffers.size()));
+    size_arguments_.resize(std::max(size_arguments_.size(), site.sizes.size()));
+  }
+  frame.registers = loaded->plan.registers;
+  frame.loaded = std::move(loaded);
+  ensure(enter(frame.loaded->plan, frame.inputs, frame.registers.data()), "a plan serves the inputs that chose it");
+}
+
+void Context::call_region(int index) {
+  const Program::Region& region = program_.regions[index];
+  Frame& frame = frames_[index];
+  bool reads_contents = false;
+  for (const auto [slot, decides_shape] : region.inputs) {
+    if (decides_shape) fetch_to_host(slot);
+    reads_contents |= decides_shape;
+  }
+  if (reads_contents) finish();
+  select_plan(index, frame);
+
+  const Plan& plan = frame.loaded->plan;
+  int64_t* registers = frame.registers.data();
+  for (size_t i = 0; i < plan.results.size(); ++i) {
+    describe_result(plan.results[i], registers, slots_[region.outputs[i]]);
+    bind_output(region.outputs[i]);
+  }
+  arena_ = queue_->reserve(registers[plan.arena_bytes], registers[plan.scratch_bytes]);
+  if (timed_) {
+    first_timing_ = timings_.size();
+    for (const Plan::Site& site : plan.sites) timings_.push_back({&site});
+  }
+
+  struct {
+    Context* context;
+    const Program::Region& region;
+    const Frame& frame;
+    void launch(int site) const { context->launch(region, frame, site); }
+  } machine{this, region, frame};
+  interpret(plan.body, registers, machine);
+}
+
+void Context::launch(const Program::Region& region, const Frame& frame, int site_index) {
+  const LoadedPlan& loaded = *frame.loaded;
+  const Plan::Site& site = loaded.plan.sites[site_index];
+  const int64_t* registers = frame.registers.data();
+  if (registers[site.tasks] <= 0) return;
+
+  std::byte** buffer = buffer_arguments_.data();
+  for (const auto [space, index] : site.buffers) {
+    switch (space) {
+      case Plan::Argument::Space::Input: *buffer++ = addresses_[region.inputs[index].slot]; break;
+      case Plan::Argument::Space::Output: *buffer++ = addresses_[region.outputs[index]]; break;
+      case Plan::Argument::Space::Constant: *buffer++ = loaded.constants[index].get(); break;
+      case Plan::Argument::Space::Arena: *buffer++ = arena_ + registers[index]; break;
+    }
+  }
+  int64_t* size = size_arguments_.data();
+  for (const Register r : site.sizes) *size++ = registers[r];
+
+  const Launch launch{loaded.kernels[site.kernel].get(),
+                      {buffer_arguments_.data(), buffer},
+                      {size_arguments_.data(), size},
+                      registers[site.tasks],
+                      site.cost};
+  if (!timed_) return queue_->launch(launch);
+  Timing& timing = timings_[first_timing_ + site_index];
+  timing.launches += 1;
+  timing.nanoseconds += queue_->time(launch);
+}
+
+void Context::finish() {
+  if (!queue_->finish()) fail(Status::OutOfRange, "a tensor of indices holds one that is out of range for its axis");
+}
+
+}  // namespace kiln

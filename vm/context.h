@@ -1,0 +1,84 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "vm/model.h"
+
+namespace kiln {
+
+// One caller's registers and working memory for a model. Once it has seen some shapes, it runs them again without
+// allocating or locking.
+class Context {
+ public:
+  // Where an output should go. Without data, a run allocates on the side that `on_device` says.
+  struct Destination {
+    std::byte* data = nullptr;
+    size_t capacity = 0;
+    bool on_device = false;
+  };
+
+  struct Timing {
+    const Plan::Site* site;
+    int64_t launches = 0;
+    int64_t nanoseconds = 0;
+  };
+
+  explicit Context(std::shared_ptr<Model> model);
+
+  const Model& model() const { return *model_; }
+
+  // Set these before each run, and take the outputs after it.
+  Array& input(size_t i) { return slots_[i]; }
+  Destination& destination(size_t output) { return destinations_[output]; }
+  Array& output(size_t i) { return slots_[program_.output_slot(i)]; }
+
+  void run(bool timed);
+
+  // Of the latest run, if it was timed.
+  const std::vector<Timing>& timings() const { return timings_; }
+
+ private:
+  // Device memory that stands in for a slot's own, kept from run to run.
+  struct Staging {
+    Memory memory;
+    size_t capacity = 0;
+  };
+
+  // A region's latest plan, which is tried first.
+  struct Frame {
+    std::shared_ptr<const LoadedPlan> loaded;
+    std::vector<int64_t> registers;
+    std::vector<const Array*> inputs;
+  };
+
+  std::byte* stage(int slot);
+  void bind_input(int slot);
+  void bind_output(int slot);
+  void fetch_to_host(int slot);
+  void select_plan(int region, Frame& frame);
+  void call_region(int region);
+  void launch(const Program::Region& region, const Frame& frame, int site_index);
+  void finish();
+
+  std::shared_ptr<Model> model_;
+  const Program& program_;
+  bool device_is_host_;
+  std::vector<Array> slots_;
+  std::vector<Array> fetched_;         // on the host, for the slots whose contents decide a shape
+  std::vector<std::byte*> addresses_;  // where kernels find each slot
+  std::vector<Staging> staging_;
+  std::vector<Destination> destinations_;
+  std::vector<Frame> frames_;
+
+  std::byte* arena_ = nullptr;
+  std::vector<std::byte*> buffer_arguments_;
+  std::vector<int64_t> size_arguments_;
+  bool timed_ = false;
+  size_t first_timing_ = 0;  // of the region that is running
+  std::vector<Timing> timings_;
+  std::unique_ptr<Queue> queue_;  // last, so that its work ends before the memory above goes
+};
+
+}  // namespace kiln

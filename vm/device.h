@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+
+#include "vm/memory.h"
+
+namespace kiln {
+
+// Compiled code that a device has loaded. Only that device knows what is inside.
+class Kernel {
+ public:
+  virtual ~Kernel() = default;
+};
+
+struct Launch {
+  const Kernel* kernel;
+  std::span<std::byte* const> buffers;
+  std::span<const int64_t> sizes;
+  int64_t tasks;
+  int64_t cost;  // roughly the cycles that one CPU core would take
+};
+
+// One caller's line to a device. Work runs in the order given, perhaps later: until `finish` returns, kernels and
+// memory that were handed in must stay alive and unchanged. The spans in a Launch need not.
+class Queue {
+ public:
+  virtual ~Queue() = default;
+
+  // Working memory for the launches that follow, which replaces that of an earlier call once they have finished.
+  // Each worker of the device gets its own scratch.
+  virtual std::byte* reserve(size_t arena_bytes, size_t scratch_bytes) = 0;
+  virtual void launch(const Launch& launch) = 0;
+  virtual void upload(std::byte* to_device, const std::byte* from_host, size_t bytes) = 0;
+  virtual void download(std::byte* to_host, const std::byte* from_device, size_t bytes) = 0;
+
+  // Waits for all the work. Returns false if a kernel met an index out of range since the last call.
+  [[nodiscard]] virtual bool finish() = 0;
+
+  // Launches, waits, and returns how long the kernel itself took in nanoseconds.
+  virtual int64_t time(const Launch& launch) = 0;
+};
+
+// Threads may share a device.
+class Device {
+ public:
+  virtual ~Device() = default;
+
+  // Whether kernels can use host memory as it is.
+  virtual bool is_host() const = 0;
+  // Aligned to kAlignment and never null. It may outlive the device.
+  virtual Memory allocate(size_t bytes) = 0;
+  virtual std::unique_ptr<Queue> make_queue() = 0;
+};
+
+}  // namespace kiln

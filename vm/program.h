@@ -1,0 +1,35 @@
+#pragma once
+
+#include <vector>
+
+#include "vm/bytecode.h"
+#include "vm/tensor.h"
+
+namespace kiln {
+
+// A loaded model before any shape is known. Tensors pass between its regions in numbered slots: first the model's
+// inputs, then its outputs, then the rest.
+struct Program {
+  struct Region {
+    struct Input {
+      int slot;
+      bool decides_shape;  // so its contents are part of a plan's signature
+    };
+    std::vector<Input> inputs;
+    std::vector<int> outputs;
+  };
+
+  std::vector<Port> inputs;
+  std::vector<Port> outputs;
+  std::vector<Array> weights;
+  std::vector<Region> regions;
+  int slot_count = 0;
+  Code code;
+
+  int output_slot(size_t output) const { return static_cast<int>(inputs.size() + output); }
+};
+
+// Refuses inputs that differ from what the model declares, naming the input and what it should be.
+void check_inputs(const Program& program, std::span<const Array> inputs);
+
+}  // namespace kiln
