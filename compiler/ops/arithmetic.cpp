@@ -12,9 +12,9 @@ Expr sign(const Expr& x) { return select(x > 0, constant(x.dtype(), 1), select(x
 
 // The remainder that has the divisor's sign.
 Expr floored_mod(const Expr& a, const Expr& b) {
-  const Expr rest = a % b;
+  Expr rest = a % b;
   if (is_unsigned(a.dtype())) return rest;
-  const Expr moved = select(ne(rest, 0) & ((rest < 0) ^ (b < 0)), rest + b, rest);
+  Expr moved = select(ne(rest, 0) & ((rest < 0) ^ (b < 0)), rest + b, rest);
   if (!is_float(a.dtype())) return moved;
   return select(eq(rest, 0), select(b < 0, -0.0, constant(a.dtype(), 0)), moved);
 }

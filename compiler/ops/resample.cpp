@@ -28,7 +28,7 @@ std::string_view rounding(const Call& call) {
 Expr source_coordinate(const Call& call, const Stretch& stretch, const Expr& size, const Expr& at) {
   const auto unscaled = [&](const Expr& v) { return v * stretch.denominator / stretch.numerator; };
   const Expr unrounded_size = real(size) * stretch.numerator / stretch.denominator;
-  const Expr centered = unscaled(real(at) + 0.5) - 0.5;
+  Expr centered = unscaled(real(at) + 0.5) - 0.5;
 
   const std::string_view mode = transformation(call);
   if (mode == "half_pixel") return centered;
