@@ -34,6 +34,8 @@ TEST_CASE_FIXTURE(Refusals, "an input of the wrong dtype, rank or size is refuse
 TEST_CASE_FIXTURE(Refusals, "a tensor that describes impossible memory is refused") {
   check_refused({input_with([](kiln_tensor& t) { t.size -= 1; })}, {"features", "15", "16"});
   check_refused({input_with([](kiln_tensor& t) { t.data = nullptr; })}, {"features"});
+  check_refused({input_with([](kiln_tensor& t) { t.data = static_cast<char*>(t.data) + 1; })}, {"features", "aligned"});
+  check_refused({input_with([](kiln_tensor& t) { t.memory = 7; })}, {"features", "7"});
   check_refused({input_with([](kiln_tensor& t) { t.dtype = 99; })}, {"features", "99"});
   check_refused({input_with([](kiln_tensor& t) { t.rank = -1; })}, {"features", "-1"});
   check_refused({input_with([](kiln_tensor& t) { t.rank = KILN_MAX_RANK + 1; })}, {"features", "13"});

@@ -27,7 +27,7 @@ struct Inspector : Host {
   }
 };
 
-TEST_CASE_FIXTURE(Inspector, "each stage dumps a file for each kernel, and the plan dumps one") {
+TEST_CASE_FIXTURE(Inspector, "a stage dumps a file for each kernel, or one file if it has no kernels") {
   const Model model = load(perceptron());
   const kiln_tensor input = describe(KILN_FLOAT32, {8, kWidth});
   const size_t kernels = dump(model, input, nullptr, "tir").size();
@@ -35,7 +35,7 @@ TEST_CASE_FIXTURE(Inspector, "each stage dumps a file for each kernel, and the p
   for (const std::string stage : {"stages", "schedule", "tir", "llvm", "asm", "plan"}) {
     CAPTURE(stage);
     const Texts files = dump(model, input, nullptr, stage.c_str());
-    CHECK(files.size() == (stage == "plan" ? 1 : kernels));
+    CHECK(files.size() == (stage == "stages" || stage == "plan" ? 1 : kernels));
     for (const auto& [name, text] : files) {
       CHECK(files.count(name) == 1);
       CHECK_FALSE(text.empty());
@@ -71,7 +71,7 @@ TEST_CASE_FIXTURE(Inspector, "an unknown stage or target is refused by name") {
   check_failure(attempt(kiln_model_dump, model.get(), &input, 1, nullptr, "sonnet", collect_text, &files),
                 KILN_INVALID_ARGUMENT, {"sonnet", "tir"});
   check_failure(attempt(kiln_model_dump, model.get(), &input, 1, "abacus", "tir", collect_text, &files),
-                KILN_INVALID_ARGUMENT, {"abacus"});
+                KILN_DEVICE_ERROR, {"abacus", "cpu"});
   CHECK(files.empty());
 }
 
@@ -86,7 +86,8 @@ TEST_CASE_FIXTURE(Inspector, "a profile describes the latest run, if that run as
   run(context, inputs, KILN_RUN_PROFILE);
   const std::vector<kiln_kernel_profile> entries = profile_of(context);
   REQUIRE(entries.size() >= 2);
-  CHECK(std::string(entries.front().name).find("first") != std::string::npos);
+  CHECK(std::string(entries.front().name).find("MatMul") != std::string::npos);
+  CHECK(std::string(entries.back().name).find("Softmax") != std::string::npos);
   int64_t flops = 0;
   for (const kiln_kernel_profile& entry : entries) {
     CHECK(entry.launches == 1);

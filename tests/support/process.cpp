@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <chrono>
+#include <csignal>
 #include <thread>
 
 namespace kiln::test {
@@ -26,6 +27,8 @@ bool succeeds_in_child(const std::function<bool()>& body) {
   constexpr unsigned kHangSeconds = 60;
   const pid_t child = fork();
   if (child == 0) {
+    // doctest's handlers would print a second report of the whole run.
+    for (const int crash : {SIGSEGV, SIGABRT}) std::signal(crash, SIG_DFL);
     alarm(kHangSeconds);
     [&]() noexcept { _exit(body() ? 0 : 1); }();
   }
