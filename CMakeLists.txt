@@ -30,8 +30,7 @@ function(kiln_layer name)
   target_link_libraries(kiln_${name} PUBLIC ${ARGN})
 endfunction()
 
-# mimalloc exports malloc and operator new. Naming the C and C++ libraries first keeps it from replacing them.
-kiln_layer(vm Threads::Threads -l:libstdc++.a c mimalloc)
+kiln_layer(vm Threads::Threads ${CMAKE_DL_LIBS})
 kiln_layer(compiler kiln_vm)
 kiln_layer(targets kiln_compiler kiln_llvm)
 

@@ -17,8 +17,12 @@ class Backend {
   virtual ~Backend() = default;
 
   virtual const Rules& rules() const = 0;
-  // Generates code and loads it onto the device, which must be present.
-  virtual std::shared_ptr<const Kernel> compile(const tir::Kernel& kernel) const = 0;
+  // Gives the kernel as bytes that depend on nothing but the kernel, the target and this build of kiln.
+  virtual std::string compile(const tir::Kernel& kernel) const = 0;
+  // Puts what `compile` gave onto the device. This and `compile` need the device to be present.
+  virtual std::shared_ptr<const Kernel> load(const std::string& image) const = 0;
+  // Differs between any two backends whose rules or code may differ.
+  virtual std::string identity() const = 0;
   // The kernel's text at one of the target's own stages, such as "asm". Nothing if it has no such stage.
   virtual std::optional<std::string> listing(const tir::Kernel& kernel, std::string_view stage) const = 0;
   // The names of those stages, for messages.

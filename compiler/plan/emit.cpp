@@ -136,7 +136,7 @@ class Emitter {
     const PlannedLaunch& launch = launches_[index];
     const auto [kernel, is_new] = by_identity_.try_emplace(launch.identity, static_cast<int>(kernels_.size()));
     if (is_new) kernels_.push_back(index);
-    scratch_bytes_ = max(scratch_bytes_, tir::scratch_offset(launch.kernel, launch.kernel.buffers.size()));
+    scratch_bytes_ = max(scratch_bytes_, tir::bytes_in_scope(launch.kernel, tir::Scope::Scratch));
 
     Plan::Site site{
         .kernel = kernel->second, .sizes = registers_of(launch.kernel.sizes), .name = site_name(graph_, launch)};

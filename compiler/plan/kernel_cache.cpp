@@ -21,7 +21,8 @@ void KernelCache::fetch(const std::vector<const PlannedLaunch*>& launches, Speci
   std::atomic<size_t> next = 0;
   const auto compile_some = [&] {
     for (size_t i = next++; i < missing.size(); i = next++) {
-      result.kernels[missing[i]] = backend_->compile(tir::prepare_for_codegen(launches[missing[i]]->kernel));
+      result.kernels[missing[i]] =
+          backend_->load(backend_->compile(tir::prepare_for_codegen(launches[missing[i]]->kernel)));
     }
   };
   std::vector<std::future<void>> helpers;

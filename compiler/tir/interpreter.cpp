@@ -109,6 +109,7 @@ class Interpreter {
         case Stmt::Kind::If: execute(index(stmt.value) ? stmt.body : stmt.otherwise); break;
         case Stmt::Kind::Store: execute_store(stmt); break;
         case Stmt::Kind::Prefetch: break;
+        default: report_bug("a kernel with one thread does not synchronize");
       }
     }
   }

@@ -41,6 +41,7 @@ Lowered lower(const Schedule& schedule) {
     kernel.tasks = kernel.tasks + roots.back().second;
   }
   kernel.task = loop_var(kernel.tasks);
+  kernel.thread = loop_var(kernel.threads);
 
   BufferTable table(group);
   Expr first = 0;

@@ -11,13 +11,15 @@ class Printer {
  public:
   std::string print(const Kernel& kernel) {
     for (const Expr& size : kernel.sizes) line(0, fmt::format("size {}", declare(size)));
-    constexpr const char* kScopes[] = {"input", "output", "scratch", "private"};
+    constexpr const char* kScopes[] = {"input", "output", "scratch", "private", "shared"};
     for (size_t b = 0; b < kernel.buffers.size(); ++b) {
       const auto& [dtype, scope, elements] = kernel.buffers[b];
       const std::string size = is_argument(kernel.buffers[b]) ? "" : expr_(elements);
       line(0, fmt::format("{} b{}: {}[{}]", kScopes[static_cast<int>(scope)], b, name_of(dtype), size));
     }
-    line(0, fmt::format("task {}:", declare(kernel.task)));
+    const std::string task = declare(kernel.task);
+    line(0, kernel.threads == 1 ? fmt::format("task {}:", task)
+                                : fmt::format("task {}, thread {}:", task, declare(kernel.thread)));
     print(kernel.body, 1);
     return std::move(text_);
   }
@@ -42,6 +44,10 @@ class Printer {
       case Stmt::Kind::Store:
         return fmt::format("{} {}= {}", place, stmt.combiner ? name_of(*stmt.combiner) : "", value);
       case Stmt::Kind::Prefetch: return "prefetch " + place;
+      case Stmt::Kind::Barrier: return "barrier";
+      case Stmt::Kind::Exchange:
+        return fmt::format("{} {}= that of thread ^ {}", place, name_of(*stmt.combiner), value);
+      case Stmt::Kind::MatrixStep: return "matrix_step " + expr_(stmt.operands);
     }
     return "";
   }

@@ -12,6 +12,15 @@ Block single(Stmt stmt) {
   return block;
 }
 
+Expr total_bytes(std::span<const Buffer> buffers, Scope scope) {
+  Expr bytes = 0;
+  for (const Buffer& buffer : buffers) {
+    if (buffer.scope == scope)
+      bytes = bytes + ceil_div(buffer.elements * size_of(buffer.dtype), kAlignment) * kAlignment;
+  }
+  return bytes;
+}
+
 Block with_value(const Block& body, const Expr& var, const Expr& value) {
   const Substitution binding{{var, value}};
   return map_expressions(body, [&](const Expr& e) { return substitute(e, binding); });
@@ -46,18 +55,24 @@ Block prefetch(int buffer, const Expr& index) {
   return single({.kind = Stmt::Kind::Prefetch, .buffer = buffer, .index = index});
 }
 
+Block barrier() { return single({.kind = Stmt::Kind::Barrier}); }
+
+Block exchange(int buffer, const Expr& index, Combiner combiner, int64_t distance) {
+  return single(
+      {.kind = Stmt::Kind::Exchange, .value = distance, .buffer = buffer, .index = index, .combiner = combiner});
+}
+
+Block matrix_step(Exprs operands) { return single({.kind = Stmt::Kind::MatrixStep, .operands = std::move(operands)}); }
+
 void append(Block& block, Block more) {
   block.insert(block.end(), std::make_move_iterator(more.begin()), std::make_move_iterator(more.end()));
 }
 
-Expr scratch_offset(const Kernel& kernel, size_t buffer) {
-  Expr offset = 0;
-  for (const Buffer& earlier : std::span(kernel.buffers).first(buffer)) {
-    if (earlier.scope != Scope::Scratch) continue;
-    offset = offset + ceil_div(earlier.elements * size_of(earlier.dtype), kAlignment) * kAlignment;
-  }
-  return offset;
+Expr offset_in_scope(const Kernel& kernel, size_t buffer) {
+  return total_bytes(std::span(kernel.buffers).first(buffer), kernel.buffers[buffer].scope);
 }
+
+Expr bytes_in_scope(const Kernel& kernel, Scope scope) { return total_bytes(kernel.buffers, scope); }
 
 void visit(const Block& block, const std::function<void(const Stmt&)>& visitor) {
   for (const Stmt& stmt : block) {
@@ -83,6 +98,7 @@ Block map_expressions(const Block& block, const std::function<Expr(const Expr&)>
         result.push_back(stmt);
         result.back().value = value;
         result.back().index = index;
+        for (Expr& operand : result.back().operands) operand = transform(operand);
     }
   }
   return result;

@@ -15,12 +15,13 @@ enum class Scope : uint8_t {
   Output,   // an argument that is written
   Scratch,  // belongs to one task on the CPU, and may be large
   Private,  // belongs to one thread, and is meant to become registers
+  Shared,   // belongs to the threads of one task on a GPU
 };
 
 struct Buffer {
   DType dtype;
   Scope scope;
-  Expr elements;  // a constant for Private
+  Expr elements;  // a constant for Private and Shared
 };
 
 enum class LoopKind : uint8_t {
@@ -39,6 +40,14 @@ struct Stmt {
     If,     // `body` if value, else `otherwise`
     Store,  // buffer[index] = value; or, with a combiner, joins value into it, from all lanes if they share the index
     Prefetch,  // buffer[index] will be read soon; the index may be out of range
+    // Every thread of a task must reach these together, and none of them is within a vector loop.
+    Barrier,   // waits for the task's other threads, and sees what they wrote to Shared buffers
+    Exchange,  // joins into the Private buffer[index] what thread `thread ^ value` has there, within one subgroup
+    // Each 32 threads add a 16 x K by K x 8 product to a tile. Thread 4g + t has as `operands` four loads of its
+    // Private float32 accumulators, for (g, 2t), (g, 2t + 1), (g + 8, 2t) and (g + 8, 2t + 1), then loads of where the
+    // t-th quarter starts of row g and row g + 8 of the left factor and of column g of the right. A quarter is 8
+    // contiguous bytes. float32 factors are rounded to TF32.
+    MatrixStep,
   };
 
   Kind kind;
@@ -48,6 +57,7 @@ struct Stmt {
   int buffer = -1;
   Expr index;
   std::optional<Combiner> combiner;
+  Exprs operands;
   Block body;
   Block otherwise;
 };
@@ -58,21 +68,27 @@ Block let(const Expr& var, const Expr& value, Block body);
 Block branch(const Expr& condition, Block body, Block otherwise = {});
 Block store(int buffer, const Expr& index, const Expr& value, std::optional<Combiner> combiner = {});
 Block prefetch(int buffer, const Expr& index);
+Block barrier();
+Block exchange(int buffer, const Expr& index, Combiner combiner, int64_t distance);
+Block matrix_step(Exprs operands);
 void append(Block& block, Block more);
 
-// Runs `body` once for each task, in any order or at once.
+// Runs `body` once for each thread of each task. Tasks run in any order or at once; on a GPU each is a block.
 struct Kernel {
   std::vector<Buffer> buffers;  // its arguments are the Input and Output ones, in this order
   Exprs sizes;                  // the variables that a launch gives values
   Expr task;                    // a variable in [0, tasks)
   Expr tasks;
+  Expr thread;  // a variable in [0, threads)
+  int64_t threads = 1;
   Block body;
 };
 
 inline bool is_argument(const Buffer& buffer) { return buffer.scope == Scope::Input || buffer.scope == Scope::Output; }
 
-// Where a Scratch buffer starts in a worker's scratch, in bytes. For the number of buffers, it gives the total.
-Expr scratch_offset(const Kernel& kernel, size_t buffer);
+// Where a buffer starts when all those of its scope lie one after another, in bytes.
+Expr offset_in_scope(const Kernel& kernel, size_t buffer);
+Expr bytes_in_scope(const Kernel& kernel, Scope scope);
 
 // Visits each statement before those within it.
 void visit(const Block& block, const std::function<void(const Stmt&)>& visitor);

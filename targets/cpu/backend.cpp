@@ -1,5 +1,6 @@
 #include "targets/cpu/backend.h"
 
+#include <fmt/core.h>
 #include <llvm/IR/Module.h>
 
 #include "targets/cpu/jit.h"
@@ -34,7 +35,7 @@ void define_kernel(llvm::Module& module, const tir::Kernel& kernel, const CpuTar
   for (size_t i = 0, arguments = 0; i < kernel.buffers.size(); ++i) {
     if (tir::is_argument(kernel.buffers[i])) emitter.set_buffer(i, element(pointer, 0, arguments++));
     if (kernel.buffers[i].scope != tir::Scope::Scratch) continue;
-    emitter.set_buffer(i, b.CreatePtrAdd(function->getArg(2), emitter.value(tir::scratch_offset(kernel, i))));
+    emitter.set_buffer(i, b.CreatePtrAdd(function->getArg(2), emitter.value(tir::offset_in_scope(kernel, i))));
   }
 
   emitter.emit_loop(function->getArg(3), function->getArg(4), [&](llvm::Value* task) {
@@ -50,8 +51,12 @@ class CpuBackend final : public Backend {
 
   const Rules& rules() const override { return *rules_; }
 
-  std::shared_ptr<const Kernel> compile(const tir::Kernel& kernel) const override {
-    return jit_.load(generate(kernel, CodeForm::Object), kEntry);
+  std::string compile(const tir::Kernel& kernel) const override { return generate(kernel, CodeForm::Object); }
+  std::shared_ptr<const Kernel> load(const std::string& image) const override { return jit_.load(image, kEntry); }
+
+  std::string identity() const override {
+    const auto& [triple, processor, features] = processor_.machine;
+    return fmt::format("{} {} {} {}", triple, processor, features, processor_.target.l2_bytes);
   }
 
   std::optional<std::string> listing(const tir::Kernel& kernel, std::string_view stage) const override {

@@ -47,6 +47,9 @@ void Emitter::emit(const tir::Block& block) {
         set_variable(stmt.var, value(stmt.value));
         emit(stmt.body);
         break;
+      case tir::Stmt::Kind::Barrier:
+      case tir::Stmt::Kind::Exchange:
+      case tir::Stmt::Kind::MatrixStep: emit_collective(stmt); break;
       case tir::Stmt::Kind::Prefetch: {
         // For reading, into the second-level cache, as data.
         Value* args[] = {address(stmt.buffer, stmt.index), b_.getInt32(0), b_.getInt32(2), b_.getInt32(1)};
@@ -56,6 +59,8 @@ void Emitter::emit(const tir::Block& block) {
   }
   known_.clear();
 }
+
+void Emitter::emit_collective(const tir::Stmt&) { report_bug("only a GPU kernel has threads"); }
 
 void Emitter::emit_if(Value* condition, llvm::function_ref<void()> body, llvm::function_ref<void()> otherwise) {
   if (const auto* known = llvm::dyn_cast<llvm::ConstantInt>(condition); known && known->isOne()) return body();

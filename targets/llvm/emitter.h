@@ -34,6 +34,9 @@ class Emitter {
   void emit_loop(llvm::Value* first, llvm::Value* last, llvm::function_ref<void(llvm::Value*)> body);
 
  protected:
+  // A statement that the threads of a task carry out together.
+  virtual void emit_collective(const tir::Stmt& stmt);
+  llvm::Value* address(int buffer, const Expr& index);
   void emit_if(llvm::Value* condition, llvm::function_ref<void()> body, llvm::function_ref<void()> otherwise = {});
 
   llvm::IRBuilder<>& b_;
@@ -56,7 +59,6 @@ class Emitter {
   // In memory.cpp.
   struct Place;
   Place locate(int buffer, const Expr& index);
-  llvm::Value* address(int buffer, const Expr& index);
   llvm::Value* lane_addresses(const Place& place);
   llvm::Value* load(int buffer, const Expr& index);
   llvm::Value* load_strided(const Place& place, int64_t stride, int count);
