@@ -15,7 +15,8 @@ endif()
 
 add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers -Wno-sign-compare -Wno-deprecated-declarations
                     -ffunction-sections -fdata-sections)
-add_link_options(-fuse-ld=lld -Wl,--gc-sections)
+# The disk cache tells builds apart by their id.
+add_link_options(-fuse-ld=lld -Wl,--gc-sections -Wl,--build-id)
 # fmt 9 checks format strings with a consteval constructor that current Clang rejects inside fmt itself.
 add_compile_definitions(FMT_CONSTEVAL=)
 

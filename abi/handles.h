@@ -13,6 +13,7 @@ struct kiln_buffer : kiln::api::Counted {
 
 struct kiln_runtime : kiln::api::Counted {
   int threads = 1;
+  kiln::DiskCache disk;
   std::shared_ptr<kiln::Device> device;
   std::shared_ptr<kiln::KernelCache> kernels;
 };

@@ -25,9 +25,11 @@ kiln_status kiln_runtime_create(const kiln_runtime_options* options, kiln_runtim
 
     auto made = std::make_unique<kiln_runtime>();
     made->threads = chosen.threads > 0 ? chosen.threads : default_thread_count();
-    auto [device, backend] = api::open_device(chosen.device ? chosen.device : "cpu", made->threads);
+    made->disk = {chosen.cache_directory ? chosen.cache_directory : DiskCache::default_folder(),
+                  DiskCache::default_capacity()};
+    auto [device, backend] = api::open_device(chosen.device ? chosen.device : "cpu", made->threads, made->disk);
     made->device = std::move(device);
-    made->kernels = std::make_shared<KernelCache>(std::move(backend), made->threads);
+    made->kernels = std::make_shared<KernelCache>(std::move(backend), made->threads, made->disk);
     *runtime = made.release();
   });
 }
@@ -35,3 +37,18 @@ kiln_status kiln_runtime_create(const kiln_runtime_options* options, kiln_runtim
 void kiln_runtime_retain(kiln_runtime* runtime) { api::retain(runtime); }
 void kiln_runtime_release(kiln_runtime* runtime) { api::release(runtime); }
 int32_t kiln_runtime_threads(const kiln_runtime* runtime) { return runtime ? runtime->threads : 0; }
+
+kiln_status kiln_runtime_cache_info(const kiln_runtime* runtime, kiln_cache_info* info, kiln_error** error) {
+  return api::guarded(error, [&] {
+    const DiskCache& disk = api::required(runtime, "runtime").disk;
+    const auto [entries, bytes, problem] = disk.usage();
+    kiln_cache_info value{
+        .directory = disk.folder().c_str(), .entries = entries, .bytes = bytes, .capacity = disk.capacity()};
+    problem.copy(value.problem, sizeof value.problem - 1);
+    api::give(info, "kiln_cache_info", value);
+  });
+}
+
+kiln_status kiln_runtime_clear_cache(kiln_runtime* runtime, kiln_error** error) {
+  return api::guarded(error, [&] { api::required(runtime, "runtime").disk.clear(); });
+}

@@ -11,7 +11,7 @@ namespace {
 struct Kind {
   std::string_view name;
   std::vector<DeviceEntry> (*list)();
-  OpenDevice (*open)(std::string_view variant, int threads);
+  OpenDevice (*open)(std::string_view variant, int threads, const DiskCache& disk);
   std::shared_ptr<const Backend> (*backend)(std::string_view variant);
 };
 
@@ -20,7 +20,7 @@ constexpr Kind kCpu{
     .list = []() -> std::vector<DeviceEntry> {
       return {{"cpu", fmt::format("{}, {} threads", find_processor("").description, default_thread_count())}};
     },
-    .open = [](std::string_view variant, int threads) -> OpenDevice {
+    .open = [](std::string_view variant, int threads, const DiskCache&) -> OpenDevice {
       const Processor processor = find_processor(variant);
       if (!processor.runs_here) fail(Status::DeviceError, "this processor lacks {}", variant);
       return {make_cpu_device(threads), make_cpu_backend(processor)};
@@ -51,9 +51,9 @@ std::vector<DeviceEntry> list_devices() {
   return all;
 }
 
-OpenDevice open_device(std::string_view name, int threads) {
+OpenDevice open_device(std::string_view name, int threads, const DiskCache& disk) {
   const auto [kind, variant] = parse(name);
-  return kind.open(variant, threads);
+  return kind.open(variant, threads, disk);
 }
 
 std::shared_ptr<const Backend> open_backend(std::string_view name) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "compiler/plan/backend.h"
+#include "vm/disk_cache.h"
 
 // The one place that knows which kinds of device exist. A name is a kind, perhaps with a variant: "cpu:avx2".
 namespace kiln::api {
@@ -21,7 +22,7 @@ struct DeviceEntry {
 };
 
 std::vector<DeviceEntry> list_devices();
-OpenDevice open_device(std::string_view name, int threads);
+OpenDevice open_device(std::string_view name, int threads, const DiskCache& disk);
 // For showing code: the device need not be present.
 std::shared_ptr<const Backend> open_backend(std::string_view name);
 

@@ -20,6 +20,7 @@ enum class Status : int32_t {
   OutOfMemory,
   DeviceError,
   Internal,
+  NotReady,
 };
 
 // Every failure travels as this exception until the ABI turns it into a status.

@@ -59,6 +59,11 @@ struct Port {
   struct Dim {
     int64_t size = -1;  // negative if free
     std::string name;
+    // For a free size. A dynamic one is a symbol from the first plan on. Runs outside the range are refused.
+    bool is_dynamic = false;
+    int64_t least = 0;
+    int64_t most = kMaxTensorBytes;
+    int64_t typical = 0;  // what a dynamic size's plan is tuned for, or 0 for the size in the first call
   };
   std::string name;
   std::optional<DType> dtype;

@@ -23,10 +23,12 @@ struct Options {
   double seconds = 1;
   std::string target;
   std::string stage;
+  bool clear = false;
 };
 
 void run(const Options& options);
 void bench(const Options& options);
 void inspect(const Options& options);
+void cache(const Options& options);
 
 }  // namespace kiln::cli

@@ -60,6 +60,11 @@ void define_commands(CLI::App& app, Options& options) {
   command->add_option("-o,--output", options.output, "Write the dump to files here")->type_name("DIR")->needs(dump);
 
   app.add_subcommand("devices", "List the usable devices")->callback(list_devices);
+
+  command = app.add_subcommand("cache", "Show the disk cache of compiled code");
+  command->callback([&options] { cache(options); });
+  command->add_flag("--clear", options.clear, "Empty it first");
+  command->add_subcommand("clear", "The same as --clear")->callback([&options] { options.clear = true; });
 }
 
 void execute(int argc, char** argv) {
@@ -68,7 +73,7 @@ void execute(int argc, char** argv) {
   define_commands(app, options);
   try {
     app.parse(argc, argv);
-    if (app.get_subcommands().empty()) throw UsageError("name a subcommand: run, bench, inspect or devices");
+    if (app.get_subcommands().empty()) throw UsageError("name a subcommand: run, bench, inspect, devices or cache");
   } catch (const CLI::Success& request) {
     app.exit(request);  // prints the help or the version
   } catch (const CLI::ParseError& error) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <variant>
@@ -21,8 +22,10 @@ struct Value {
   std::optional<Array> constant;  // an initializer, or the result of a Constant node
 };
 
+struct Subgraph;
+
 using Attribute = std::variant<int64_t, float, std::string, Array, std::vector<int64_t>, std::vector<float>,
-                               std::vector<std::string>>;
+                               std::vector<std::string>, std::shared_ptr<const Subgraph>>;
 
 struct Node {
   std::string name;
@@ -36,6 +39,14 @@ struct Node {
 struct GraphPort {
   Port port;
   ValueId value = kNoValue;
+};
+
+// A branch or a loop's body. Its values are among those of the whole graph, so it reads outer ones as its own.
+struct Subgraph {
+  std::vector<Node> nodes;
+  std::vector<ValueId> inputs;
+  std::vector<GraphPort> outputs;
+  std::vector<ValueId> captures;  // the outer values that it reads, at any depth
 };
 
 // A model before any shape is known. Each value is an input, a constant or the output of exactly one node, and

@@ -1,5 +1,7 @@
 #include "compiler/plan/kernel_cache.h"
 
+#include <fmt/core.h>
+
 #include <atomic>
 #include <future>
 
@@ -19,10 +21,19 @@ void KernelCache::fetch(const std::vector<const PlannedLaunch*>& launches, Speci
   }
 
   std::atomic<size_t> next = 0;
+  std::atomic<int> compiled = 0;
   const auto compile_some = [&] {
     for (size_t i = next++; i < missing.size(); i = next++) {
-      result.kernels[missing[i]] =
-          backend_->load(backend_->compile(tir::prepare_for_codegen(launches[missing[i]]->kernel)));
+      const PlannedLaunch& launch = *launches[missing[i]];
+      const std::string key =
+          fmt::format("kernel {} {} {}", launch.identity.high, launch.identity.low, backend_->identity());
+      std::optional<std::string> image = disk_.load(key);
+      if (!image) {
+        image = backend_->compile(tir::prepare_for_codegen(launch.kernel));
+        disk_.store(key, *image);
+        compiled += 1;
+      }
+      result.kernels[missing[i]] = backend_->load(*image);
     }
   };
   std::vector<std::future<void>> helpers;
@@ -30,7 +41,7 @@ void KernelCache::fetch(const std::vector<const PlannedLaunch*>& launches, Speci
   compile_some();
   for (std::future<void>& helper : helpers) helper.get();
 
-  result.kernels_compiled = static_cast<int>(missing.size());
+  result.kernels_compiled = compiled;
   const std::scoped_lock lock(mutex_);
   for (const size_t i : missing) kernels_[launches[i]->identity] = result.kernels[i];
 }

@@ -6,6 +6,7 @@
 
 #include "compiler/plan/backend.h"
 #include "compiler/plan/launches.h"
+#include "vm/disk_cache.h"
 #include "vm/specializer.h"
 
 namespace kiln {
@@ -14,7 +15,8 @@ namespace kiln {
 // models too. A kernel lives as long as some plan holds it. Threads may share the cache.
 class KernelCache {
  public:
-  KernelCache(std::shared_ptr<const Backend> backend, int threads) : backend_(std::move(backend)), threads_(threads) {}
+  KernelCache(std::shared_ptr<const Backend> backend, int threads, DiskCache disk)
+      : backend_(std::move(backend)), threads_(threads), disk_(std::move(disk)) {}
 
   const Backend& backend() const { return *backend_; }
 
@@ -24,6 +26,7 @@ class KernelCache {
  private:
   std::shared_ptr<const Backend> backend_;
   int threads_;
+  DiskCache disk_;
   std::mutex mutex_;
   std::unordered_map<Digest, std::weak_ptr<const Kernel>> kernels_;
 };

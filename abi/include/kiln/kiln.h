@@ -123,6 +123,7 @@ typedef struct kiln_runtime_options {
   size_t struct_size;
   const char* device; /* a name from kiln_list_devices; null is "cpu" */
   int32_t threads;    /* including the caller's; 0 is as many as the affinity mask and the cgroup quota allow */
+  const char* cache_directory; /* for the disk cache, or "" for none; null is KILN_CACHE_DIR, or else ~/.cache/kiln */
 } kiln_runtime_options;
 
 /* Options may be null. Worker threads start with the first run that needs them. Threads may share a runtime. */
@@ -132,6 +133,20 @@ KILN_API void kiln_runtime_retain(kiln_runtime* runtime);
 KILN_API void kiln_runtime_release(kiln_runtime* runtime);
 /* How many threads a run may use; 0 for null. */
 KILN_API int32_t kiln_runtime_threads(const kiln_runtime* runtime);
+
+/* The disk cache keeps compiled code from one process to the next. A fault in it costs only a compilation. */
+typedef struct kiln_cache_info {
+  size_t struct_size;
+  const char* directory; /* "" if the cache is off; lives as long as the runtime */
+  int64_t entries;
+  int64_t bytes;
+  int64_t capacity;  /* in bytes, from KILN_CACHE_MEGABYTES */
+  char problem[128]; /* why the directory is not used, such as that others may write to it, or "" */
+} kiln_cache_info;
+
+KILN_API kiln_status kiln_runtime_cache_info(const kiln_runtime* runtime, kiln_cache_info* info, kiln_error** error);
+/* Removes the cache's own files and no others. Other threads and processes may be using it. */
+KILN_API kiln_status kiln_runtime_clear_cache(kiln_runtime* runtime, kiln_error** error);
 
 /* ---- Models: every function here may be called from several threads at once ---- */
 

@@ -133,12 +133,18 @@ struct Output {
 class Runtime {
  public:
   // With no number of threads, it uses as many as the process may.
-  explicit Runtime(const std::string& device = "cpu", int32_t threads = 0) {
-    const kiln_runtime_options options{sizeof(options), device.c_str(), threads};
+  explicit Runtime(const std::string& device = "cpu", int32_t threads = 0, kiln_runtime_options options = {}) {
+    options.struct_size = sizeof(options);
+    options.device = device.c_str();
+    options.threads = threads;
     handle_ = detail::create(KILN_FUNCTION(kiln_runtime_release), KILN_FUNCTION(kiln_runtime_create), &options);
   }
 
   int32_t threads() const { return KILN_FUNCTION(kiln_runtime_threads)(get()); }
+  kiln_cache_info cache_info() const {
+    return detail::query<kiln_cache_info>(KILN_FUNCTION(kiln_runtime_cache_info), get());
+  }
+  void clear_cache() const { detail::call(KILN_FUNCTION(kiln_runtime_clear_cache), get()); }
   kiln_runtime* get() const { return handle_.get(); }
 
  private:
