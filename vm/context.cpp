@@ -9,6 +9,7 @@ Context::Context(std::shared_ptr<Model> model)
     : model_(std::move(model)),
       program_(model_->program()),
       device_is_host_(model_->device().is_host()),
+      alignment_mask_(model_->device().buffer_alignment() - 1),
       slots_(program_.slot_count),
       fetched_(program_.slot_count),
       addresses_(program_.slot_count),
@@ -36,16 +37,17 @@ void Context::run(bool timed) {
   try {
     for (int slot = 0; slot < inputs; ++slot) bind_input(slot);
     interpret(program_.code, nullptr, machine);
-    for (size_t i = 0; i < destinations_.size(); ++i) {
-      const std::byte* result = addresses_[program_.output_slot(i)];
-      if (result != output(i).data) queue_->download(output(i).data, result, output(i).bytes());
-    }
+    for (size_t i = 0; i < destinations_.size(); ++i) unstage_output(program_.output_slot(i));
   } catch (...) {
     // Queued work must not touch the host's memory after the call has returned.
     static_cast<void>(queue_->finish());
     throw;
   }
   finish();
+}
+
+bool Context::kernels_reach(const Array& array) const {
+  return device_is_host_ || (array.on_device && (reinterpret_cast<uintptr_t>(array.data) & alignment_mask_) == 0);
 }
 
 std::byte* Context::stage(int slot) {
@@ -57,9 +59,13 @@ std::byte* Context::stage(int slot) {
 
 void Context::bind_input(int slot) {
   const Array& input = slots_[slot];
-  const bool reachable = device_is_host_ || input.on_device;
-  addresses_[slot] = reachable ? input.data : stage(slot);
-  if (!reachable) queue_->upload(addresses_[slot], input.data, input.bytes());
+  if (kernels_reach(input)) {
+    addresses_[slot] = input.data;
+  } else if (input.on_device) {
+    queue_->copy(addresses_[slot] = stage(slot), input.data, input.bytes());
+  } else {
+    queue_->upload(addresses_[slot] = stage(slot), input.data, input.bytes());
+  }
 }
 
 void Context::bind_output(int slot) {
@@ -85,7 +91,17 @@ void Context::bind_output(int slot) {
     fail(Status::InvalidArgument, "the buffer of output \"{}\" is not aligned to the size of a {}",
          program_.outputs[index].name, name_of(array.dtype));
   }
-  addresses_[slot] = device_is_host_ || array.on_device ? array.data : stage(slot);
+  addresses_[slot] = kernels_reach(array) ? array.data : stage(slot);
+}
+
+void Context::unstage_output(int slot) {
+  const Array& array = slots_[slot];
+  if (addresses_[slot] == array.data) return;
+  if (array.on_device) {
+    queue_->copy(array.data, addresses_[slot], array.bytes());
+  } else {
+    queue_->download(array.data, addresses_[slot], array.bytes());
+  }
 }
 
 void Context::fetch_to_host(int slot) {

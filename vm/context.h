@@ -34,6 +34,7 @@ class Context {
   Destination& destination(size_t output) { return destinations_[output]; }
   Array& output(size_t i) { return slots_[program_.output_slot(i)]; }
 
+  void use_stream(void* stream) { queue_->use_stream(stream); }
   void run(bool timed);
 
   // Of the latest run, if it was timed.
@@ -53,9 +54,11 @@ class Context {
     std::vector<const Array*> inputs;
   };
 
+  bool kernels_reach(const Array& array) const;
   std::byte* stage(int slot);
   void bind_input(int slot);
   void bind_output(int slot);
+  void unstage_output(int slot);
   void fetch_to_host(int slot);
   void select_plan(int region, Frame& frame);
   void call_region(int region);
@@ -65,6 +68,7 @@ class Context {
   std::shared_ptr<Model> model_;
   const Program& program_;
   bool device_is_host_;
+  uintptr_t alignment_mask_;
   std::vector<Array> slots_;
   std::vector<Array> fetched_;         // on the host, for the slots whose contents decide a shape
   std::vector<std::byte*> addresses_;  // where kernels find each slot

@@ -4,6 +4,7 @@
 #include <memory>
 #include <span>
 
+#include "vm/error.h"
 #include "vm/memory.h"
 
 namespace kiln {
@@ -34,6 +35,12 @@ class Queue {
   virtual void launch(const Launch& launch) = 0;
   virtual void upload(std::byte* to_device, const std::byte* from_host, size_t bytes) = 0;
   virtual void download(std::byte* to_host, const std::byte* from_device, size_t bytes) = 0;
+  virtual void copy(std::byte* to_device, const std::byte* from_device, size_t bytes) = 0;
+
+  // Puts later work on a stream of the host's, or for null back on the queue's own. The queue must be finished.
+  virtual void use_stream(void* stream) {
+    if (stream) fail(Status::InvalidArgument, "only a CUDA device takes a stream");
+  }
 
   // Waits for all the work. Returns false if a kernel met an index out of range since the last call.
   [[nodiscard]] virtual bool finish() = 0;
@@ -49,6 +56,8 @@ class Device {
 
   // Whether kernels can use host memory as it is.
   virtual bool is_host() const = 0;
+  // What kernels count on in the address of each buffer, beyond the size of its elements. A power of two.
+  virtual size_t buffer_alignment() const { return 1; }
   // Aligned to kAlignment and never null. It may outlive the device.
   virtual Memory allocate(size_t bytes) = 0;
   virtual std::unique_ptr<Queue> make_queue() = 0;

@@ -43,6 +43,7 @@ class CpuQueue final : public Queue {
 
   void upload(std::byte* to, const std::byte* from, size_t bytes) override { std::copy_n(from, bytes, to); }
   void download(std::byte* to, const std::byte* from, size_t bytes) override { std::copy_n(from, bytes, to); }
+  void copy(std::byte* to, const std::byte* from, size_t bytes) override { std::copy_n(from, bytes, to); }
 
   bool finish() override { return !out_of_range_.load(std::memory_order_relaxed) || !out_of_range_.exchange(false); }
 
