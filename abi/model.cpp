@@ -122,6 +122,7 @@ kiln_status kiln_model_stats(const kiln_model* model, kiln_stats* stats, kiln_er
     api::give(stats, "kiln_stats",
               {.plans_built = totals.plans_built,
                .kernels_compiled = totals.kernels_compiled,
+               .cpu_fallback_kernels = totals.cpu_fallback_kernels,
                .compile_nanoseconds = totals.compile_nanoseconds});
   });
 }

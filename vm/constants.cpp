@@ -20,7 +20,9 @@ void fill(const Plan::Site& site, const Specialization& from, const std::vector<
   for (const Plan::Argument& argument : site.buffers) buffers.push_back(constants[argument.index].get());
   const int64_t tasks = from.plan.registers[site.tasks];
   queue.reserve(0, from.plan.registers[from.plan.scratch_bytes]);
-  if (tasks > 0) queue.launch({from.kernels[site.kernel].get(), buffers, {}, tasks, site.cost});
+  if (tasks <= 0) return;
+  queue.launch(
+      {from.kernels[site.kernel].get(), buffers, {}, tasks, site.cost, site.lengths, from.plan.registers.data()});
 }
 
 }  // namespace
@@ -33,6 +35,7 @@ std::vector<Memory> ConstantStore::load(const Specialization& specialization, co
   // Each constant is needed until the one with this index is made: -1 for never, `count` for always.
   std::vector<int> needed_until(count, -1);
   for_each_constant(plan.sites, [&](int i) { needed_until[i] = count; });
+  const int64_t alignment = std::max(kAlignment, device.buffer_alignment());
   int64_t block_bytes = 0;
   for (int i = count - 1; i >= 0; --i) {
     if (needed_until[i] < 0) continue;
@@ -44,19 +47,19 @@ std::vector<Memory> ConstantStore::load(const Specialization& specialization, co
     if (memory[i]) needed_until[i] = -1;
     if (needed_until[i] < 0) continue;
     for_each_constant(constant.fillers, [&](int source) { needed_until[source] = std::max(needed_until[source], i); });
-    if (needed_until[i] == count) block_bytes += round_up(constant.bytes, kAlignment);
+    if (needed_until[i] == count) block_bytes += round_up(constant.bytes, alignment);
   }
 
   // What stays goes into one block in the order of use, where a run streams through it on huge pages.
-  const Memory block = device.allocate(block_bytes);
+  const Memory block = block_bytes <= device.segment_bytes() ? device.allocate(block_bytes) : nullptr;
   std::byte* unused = block.get();
   const std::unique_ptr<Queue> queue = device.make_queue();
   for (int i = 0; i < count; ++i) {
     if (needed_until[i] < 0) continue;
     const Plan::Constant& constant = plan.constants[i];
     const bool stays = needed_until[i] == count;
-    memory[i] = stays ? Memory(block, unused) : device.allocate(constant.bytes);
-    unused += stays ? round_up(constant.bytes, kAlignment) : 0;
+    memory[i] = stays && block ? Memory(block, unused) : device.allocate(constant.bytes);
+    unused += stays && block ? round_up(constant.bytes, alignment) : 0;
 
     if (constant.weight >= 0) queue->upload(memory[i].get(), program.weights[constant.weight].data, constant.bytes);
     for (const Plan::Site& site : constant.fillers) fill(site, specialization, memory, *queue);

@@ -179,7 +179,9 @@ void Context::launch(const Program::Region& region, const Frame& frame, int site
                       {buffer_arguments_.data(), buffer},
                       {size_arguments_.data(), size},
                       registers[site.tasks],
-                      site.cost};
+                      site.cost,
+                      site.lengths,
+                      registers};
   if (!timed_) return queue_->launch(launch);
   Timing& timing = timings_[first_timing_ + site_index];
   timing.launches += 1;

@@ -13,6 +13,9 @@ namespace kiln {
 class Kernel {
  public:
   virtual ~Kernel() = default;
+
+  // Whether it runs on the CPU because its device cannot run it.
+  virtual bool is_fallback() const { return false; }
 };
 
 struct Launch {
@@ -21,6 +24,11 @@ struct Launch {
   std::span<const int64_t> sizes;
   int64_t tasks;
   int64_t cost;  // roughly the cycles that one CPU core would take
+  // For each buffer, which of the registers holds its length. Devices that need no lengths then pay nothing for them.
+  std::span<const int32_t> lengths;
+  const int64_t* registers = nullptr;
+
+  int64_t bytes(size_t buffer) const { return registers[lengths[buffer]]; }
 };
 
 // One caller's line to a device. Work runs in the order given, perhaps later: until `finish` returns, kernels and
@@ -58,6 +66,8 @@ class Device {
   virtual bool is_host() const = 0;
   // What kernels count on in the address of each buffer, beyond the size of its elements. A power of two.
   virtual size_t buffer_alignment() const { return 1; }
+  // An allocation is made of pieces of this size, and no buffer of a kernel on the device may lie in two.
+  virtual int64_t segment_bytes() const { return INT64_MAX; }
   // Aligned to kAlignment and never null. It may outlive the device.
   virtual Memory allocate(size_t bytes) = 0;
   virtual std::unique_ptr<Queue> make_queue() = 0;

@@ -1,5 +1,6 @@
 #include "vm/model.h"
 
+#include <algorithm>
 #include <chrono>
 
 #include "vm/error.h"
@@ -44,6 +45,7 @@ std::shared_ptr<const LoadedPlan> Model::build(int region, std::span<const Array
 
   stats_.plans_built += 1;
   stats_.kernels_compiled += built.kernels_compiled;
+  stats_.cpu_fallback_kernels += std::ranges::count_if(built.kernels, &Kernel::is_fallback);
   stats_.compile_nanoseconds += std::chrono::nanoseconds(std::chrono::steady_clock::now() - start).count();
   return std::make_shared<const LoadedPlan>(std::move(built.plan), std::move(built.kernels), std::move(constants));
 }

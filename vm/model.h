@@ -25,6 +25,7 @@ class Model {
   struct Stats {
     std::atomic<int64_t> plans_built{0};
     std::atomic<int64_t> kernels_compiled{0};
+    std::atomic<int64_t> cpu_fallback_kernels{0};
     std::atomic<int64_t> compile_nanoseconds{0};
   };
 

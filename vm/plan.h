@@ -37,6 +37,7 @@ struct Plan {
   struct Site {
     int kernel = 0;
     std::vector<Argument> buffers;
+    std::vector<Register> lengths;  // of the buffers, in bytes
     std::vector<Register> sizes;
     Register tasks = 0;
     int64_t cost = 0;  // this and the rest are for the sizes that the plan was first built for

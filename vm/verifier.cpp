@@ -44,6 +44,8 @@ void verify_registers(const Plan& plan, const std::vector<Register>& registers) 
 
 void verify_site(const Plan& plan, const Plan::Site& site) {
   ensure_below(site.kernel, plan.kernel_count, "a kernel exists");
+  ensure(site.lengths.size() == site.buffers.size(), "each buffer has a length");
+  verify_registers(plan, site.lengths);
   verify_registers(plan, site.sizes);
   verify_registers(plan, {site.tasks});
   const size_t counts[] = {plan.parameters.size(), plan.results.size(), plan.constants.size(), plan.registers.size()};

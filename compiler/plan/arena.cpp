@@ -52,15 +52,15 @@ Slot& choose_slot(std::vector<Slot>& slots, size_t from, int64_t bytes) {
 
 }  // namespace
 
-Arena plan_arena(const std::vector<PlannedLaunch>& launches, const Dataflow& flow) {
+Arena plan_arena(const std::vector<PlannedLaunch>& launches, const Dataflow& flow, const Limits& limits,
+                 const SizeOracle& holds) {
   const std::map<int, Lifetime> lifetimes = find_lifetimes(launches, flow);
   std::vector<std::pair<int, Lifetime>> by_birth(lifetimes.begin(), lifetimes.end());
   std::ranges::stable_sort(by_birth, {}, [](const auto& entry) { return entry.second.first; });
 
   std::vector<Slot> slots;
   for (const auto& [id, lifetime] : by_birth) {
-    const Buffer& buffer = flow.buffers.at(id);
-    const Expr bytes = ceil_div(product(buffer.shape) * size_of(buffer.dtype), kAlignment) * kAlignment;
+    const Expr bytes = ceil_div(bytes_of(flow.buffers.at(id)), limits.alignment) * limits.alignment;
     Slot& slot = choose_slot(slots, lifetime.first, hint(bytes));
     slot.bytes = max(slot.bytes, bytes);
     slot.busy_until = lifetime.last;
@@ -68,7 +68,14 @@ Arena plan_arena(const std::vector<PlannedLaunch>& launches, const Dataflow& flo
   }
 
   Arena arena;
+  const int64_t segment = limits.segment_bytes;
+  Expr total = 0;
+  for (const Slot& slot : slots) total = total + slot.bytes;
+  const bool is_segmented = !holds(total <= segment);
   for (const Slot& slot : slots) {
+    if (is_segmented && !holds(arena.bytes % segment + slot.bytes <= segment)) {
+      arena.bytes = ceil_div(arena.bytes, segment) * segment;
+    }
     for (const int id : slot.tenants) arena.offsets[id] = arena.bytes;
     arena.bytes = arena.bytes + slot.bytes;
   }

@@ -14,6 +14,7 @@ struct Arena {
 };
 
 // Buffers share a slot of the arena when no launch needs both.
-Arena plan_arena(const std::vector<PlannedLaunch>& launches, const Dataflow& flow);
+Arena plan_arena(const std::vector<PlannedLaunch>& launches, const Dataflow& flow, const Limits& limits,
+                 const SizeOracle& holds);
 
 }  // namespace kiln

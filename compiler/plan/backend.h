@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "compiler/plan/limits.h"
 #include "compiler/rules/rules.h"
 #include "compiler/tir/tir.h"
 #include "vm/device.h"
@@ -27,6 +28,12 @@ class Backend {
   virtual std::optional<std::string> listing(const tir::Kernel& kernel, std::string_view stage) const = 0;
   // The names of those stages, for messages.
   virtual std::string listing_stages() const = 0;
+
+  virtual Limits limits() const { return {}; }
+  // The condition on sizes under which the device can run a kernel whose buffers are within the limits.
+  virtual Expr can_run(const tir::Kernel&) const { return boolean(true); }
+  // Schedules and compiles for the CPU what the device cannot run. This backend loads its images too.
+  virtual const Backend& fallback() const { return *this; }
 };
 
 }  // namespace kiln

@@ -4,6 +4,7 @@
 #include "compiler/plan/emit.h"
 #include "compiler/plan/grouping.h"
 #include "compiler/plan/layout.h"
+#include "compiler/plan/operands.h"
 #include "compiler/tir/passes.h"
 #include "vm/error.h"
 
@@ -46,15 +47,19 @@ Compiler::Compiler(Graph graph, std::shared_ptr<KernelCache> kernels)
 }
 
 // The pipeline, up to code generation.
-void Compiler::plan(const Signature& signature, const Rules& rules, Planned& planned) const {
+void Compiler::plan(const Signature& signature, const Backend& backend, Planned& planned) const {
+  const Rules& rules = backend.rules();
+  const Limits limits = backend.limits();
   Stages& stages = planned.stages;
+  const SizeOracle holds = [&](const Expr& condition) { return stages.holds(condition); };
   const Boundary boundary = legalize_region(graph_, partition_, signature, stages);
   const std::vector<FusedStage> fused = fuse(stages, boundary.outputs);
   Dataflow flow = build_dataflow(stages, fused, boundary.outputs);
+  limit_operands(flow, limits.buffers);
   choose_layouts(flow, rules);
-  std::vector<Group> groups = form_groups(flow, rules);
-  planned.launches = plan_launches(std::move(groups), rules, flow);
-  const Arena arena = plan_arena(planned.launches, flow);
+  const std::vector<Group> groups = form_groups(flow, rules, limits.buffers);
+  planned.launches = plan_launches(groups, backend, holds, flow);
+  const Arena arena = plan_arena(planned.launches, flow, limits, holds);
   Emitted emitted = emit_plan(graph_, parameters_of(program().regions[signature.region], signature), boundary,
                               stages.guards(), flow, planned.launches, arena);
 
@@ -64,7 +69,7 @@ void Compiler::plan(const Signature& signature, const Rules& rules, Planned& pla
 
 Specialization Compiler::specialize(const Signature& signature) {
   Planned planned;
-  plan(signature, backend().rules(), planned);
+  plan(signature, backend(), planned);
   Specialization result{std::move(planned.plan)};
   kernels_->fetch(planned.kernels, result);
   return result;
@@ -73,14 +78,15 @@ Specialization Compiler::specialize(const Signature& signature) {
 Plan Compiler::dump(const Signature& signature, const Backend& backend, std::string_view stage,
                     const Sink& sink) const {
   Planned planned;
-  plan(signature, backend.rules(), planned);
+  plan(signature, backend, planned);
   if (stage == "stages" || stage == "plan") {
     sink(fmt::format("region{}.{}", signature.region, stage),
          stage == "plan" ? to_string(planned.plan) : to_string(planned.stages));
     return std::move(planned.plan);
   }
   for (size_t k = 0; k < planned.kernels.size(); ++k) {
-    const std::string text = kernel_text(*planned.kernels[k], backend, stage);
+    const std::string text =
+        kernel_text(*planned.kernels[k], planned.kernels[k]->falls_back ? backend.fallback() : backend, stage);
     sink(fmt::format("region{}_kernel{}.{}", signature.region, k, stage), text);
   }
   return std::move(planned.plan);

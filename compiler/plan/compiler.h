@@ -29,7 +29,7 @@ class Compiler final : public Specializer {
 
  private:
   struct Planned;
-  void plan(const Signature& signature, const Rules& rules, Planned& planned) const;
+  void plan(const Signature& signature, const Backend& backend, Planned& planned) const;
 
   Graph graph_;
   Partition partition_;

@@ -36,6 +36,9 @@ struct Dataflow {
   }
 };
 
+// Of a buffer that owns its memory.
+inline Expr bytes_of(const Buffer& buffer) { return product(buffer.shape) * size_of(buffer.dtype); }
+
 // Only inputs, outputs and weights have a layout so far.
 Dataflow build_dataflow(const Stages& stages, const std::vector<FusedStage>& fused, const std::vector<Tensor>& outputs);
 

@@ -141,7 +141,10 @@ class Emitter {
     Plan::Site site{
         .kernel = kernel->second, .sizes = registers_of(launch.kernel.sizes), .name = site_name(graph_, launch)};
     site.tasks = sizes_(launch.kernel.tasks);
-    for (const int buffer : launch.storage) site.buffers.push_back(argument_of(buffer));
+    for (const int buffer : launch.storage) {
+      site.buffers.push_back(argument_of(buffer));
+      site.lengths.push_back(sizes_(bytes_of(flow_.buffers.at(buffer))));
+    }
     estimate_work(launch.scheduled.schedule.group(), site);
     return site;
   }

@@ -4,6 +4,8 @@
 #include <set>
 #include <unordered_map>
 
+#include "compiler/plan/operands.h"
+
 namespace kiln {
 namespace {
 
@@ -11,7 +13,8 @@ constexpr size_t kMostNests = 12;
 
 class ChainFinder {
  public:
-  ChainFinder(const Dataflow& flow, const Rules& rules) : flow_(flow), rules_(rules), taken_(flow.nests.size()) {
+  ChainFinder(const Dataflow& flow, const Rules& rules, int most_arguments)
+      : flow_(flow), rules_(rules), most_arguments_(most_arguments), taken_(flow.nests.size()) {
     for (int n = 0; n < flow.nests.size(); ++n) {
       writers_[flow.owner(flow.nests[n].output)].push_back(n);
       for (const Expr& access : flow.nests[n].loads()) readers_[static_cast<int>(access->id)].insert(n);
@@ -60,25 +63,31 @@ class ChainFinder {
       if (nest.step != flow_.nests[last].step || !std::ranges::includes(members, readers_.at(nest.output))) continue;
       std::set<int> larger = members;
       larger.insert(n);
-      if (rules_.accepts_chain(group_of(larger))) admit(n);
+      const Group chain = group_of(larger);
+      if (count_arguments(chain.nests, true) <= most_arguments_ && rules_.accepts_chain(chain)) admit(n);
     }
     return group_of(members);
   }
 
   const Dataflow& flow_;
   const Rules& rules_;
+  int most_arguments_;
   std::vector<bool> taken_;
   std::unordered_map<int, std::vector<int>> writers_;  // of each buffer that owns its memory
   std::unordered_map<int, std::set<int>> readers_;
 };
 
 // A piece may read another that was computed in place, but never one that is copied: so copies are independent.
-std::vector<Group> join_pieces(std::vector<Group> groups) {
+std::vector<Group> join_pieces(std::vector<Group> groups, int most_arguments) {
+  const auto has_room = [&](std::vector<Nest> nests, const Nest& another) {
+    nests.push_back(another);
+    return nests.size() <= kMostNests && count_arguments(nests, false) <= most_arguments;
+  };
   std::vector<Group> joined;
   for (Group& group : groups) {
     Group* previous = joined.empty() ? nullptr : &joined.back();
-    if (previous && !previous->is_chain && !group.is_chain && previous->nests.size() < kMostNests &&
-        previous->nests.back().output == group.nests.back().output) {
+    if (previous && !previous->is_chain && !group.is_chain &&
+        previous->nests.back().output == group.nests.back().output && has_room(previous->nests, group.nests.back())) {
       previous->nests.push_back(std::move(group.nests.back()));
       previous->buffers.merge(group.buffers);
     } else {
@@ -115,8 +124,8 @@ Group make_group(std::vector<Nest> nests, const Buffers& buffers, bool is_chain)
   return group;
 }
 
-std::vector<Group> form_groups(const Dataflow& flow, const Rules& rules) {
-  return gather_recurrences(join_pieces(ChainFinder(flow, rules).find()));
+std::vector<Group> form_groups(const Dataflow& flow, const Rules& rules, int most_arguments) {
+  return gather_recurrences(join_pieces(ChainFinder(flow, rules, most_arguments).find(), most_arguments));
 }
 
 }  // namespace kiln

@@ -29,7 +29,7 @@ void KernelCache::fetch(const std::vector<const PlannedLaunch*>& launches, Speci
           fmt::format("kernel {} {} {}", launch.identity.high, launch.identity.low, backend_->identity());
       std::optional<std::string> image = disk_.load(key);
       if (!image) {
-        image = backend_->compile(tir::prepare_for_codegen(launch.kernel));
+        image = (launch.falls_back ? backend_->fallback() : *backend_).compile(tir::prepare_for_codegen(launch.kernel));
         disk_.store(key, *image);
         compiled += 1;
       }

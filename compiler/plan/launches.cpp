@@ -1,5 +1,7 @@
 #include "compiler/plan/launches.h"
 
+#include <algorithm>
+
 #include "compiler/plan/grouping.h"
 #include "compiler/tir/lower.h"
 
@@ -29,14 +31,46 @@ void add_launches(Group group, Storage storage, const Rules& rules, Dataflow& fl
   launches.push_back({std::move(scheduled), std::move(kernel), identity, std::move(arguments), output});
 }
 
+std::vector<PlannedLaunch> launches_of(Group group, const Rules& rules, Dataflow& flow) {
+  Storage storage;
+  for (const auto& [id, buffer] : group.buffers) storage[id] = flow.owner(id);
+  std::vector<PlannedLaunch> launches;
+  add_launches(std::move(group), std::move(storage), rules, flow, launches);
+  return launches;
+}
+
+Expr can_run(const std::vector<PlannedLaunch>& launches, const Backend& backend, const Dataflow& flow) {
+  Expr condition = boolean(true);
+  for (const PlannedLaunch& launch : launches) {
+    condition = condition & backend.can_run(launch.kernel);
+    for (const int id : launch.storage)
+      condition = condition & (bytes_of(flow.buffers.at(id)) <= backend.limits().buffer_bytes);
+  }
+  return condition;
+}
+
+// Nest by nest, as the CPU's rules may not accept the device's chain.
+std::vector<PlannedLaunch> fallback_launches(const Group& group, const Backend& fallback, Dataflow& flow) {
+  std::vector<PlannedLaunch> launches;
+  for (const Nest& nest : group.nests) {
+    for (PlannedLaunch& launch : launches_of(make_group({nest}, group.buffers, false), fallback.rules(), flow)) {
+      launch.falls_back = true;
+      launch.identity = Digest::of("fallback " + tir::to_string(launch.kernel));
+      launches.push_back(std::move(launch));
+    }
+  }
+  return launches;
+}
+
 }  // namespace
 
-std::vector<PlannedLaunch> plan_launches(std::vector<Group> groups, const Rules& rules, Dataflow& flow) {
+std::vector<PlannedLaunch> plan_launches(const std::vector<Group>& groups, const Backend& backend,
+                                         const SizeOracle& holds, Dataflow& flow) {
   std::vector<PlannedLaunch> launches;
-  for (Group& group : groups) {
-    Storage storage;
-    for (const auto& [id, buffer] : group.buffers) storage[id] = flow.owner(id);
-    add_launches(std::move(group), std::move(storage), rules, flow, launches);
+  for (const Group& group : groups) {
+    std::vector<PlannedLaunch> more = launches_of(group, backend.rules(), flow);
+    if (!holds(can_run(more, backend, flow))) more = fallback_launches(group, backend.fallback(), flow);
+    std::ranges::move(more, std::back_inserter(launches));
   }
   return launches;
 }

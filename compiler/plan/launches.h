@@ -2,9 +2,8 @@
 
 #include <vector>
 
+#include "compiler/plan/backend.h"
 #include "compiler/plan/dataflow.h"
-#include "compiler/rules/rules.h"
-#include "compiler/tir/tir.h"
 #include "vm/digest.h"
 
 namespace kiln {
@@ -16,11 +15,14 @@ struct PlannedLaunch {
   Digest identity;           // of the kernel's code
   std::vector<int> storage;  // for each argument, the dataflow's buffer that owns its memory
   int output = -1;           // the one of those that it writes
+  bool falls_back = false;   // so it is for the backend's fallback
 
   const Nest& last_nest() const { return scheduled.schedule.group().nests.back(); }
 };
 
 // Schedules and lowers each group, after any preludes that its schedule asks for. Their buffers join the dataflow.
-std::vector<PlannedLaunch> plan_launches(std::vector<Group> groups, const Rules& rules, Dataflow& flow);
+// A group that the device cannot run goes to the backend's fallback.
+std::vector<PlannedLaunch> plan_launches(const std::vector<Group>& groups, const Backend& backend,
+                                         const SizeOracle& holds, Dataflow& flow);
 
 }  // namespace kiln

@@ -1,0 +1,113 @@
+#include "compiler/plan/operands.h"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "compiler/expr/traverse.h"
+
+namespace kiln {
+namespace {
+
+// Stands for the word in which a kernel reports an index out of range.
+constexpr int64_t kErrorWord = INT64_MAX;
+
+Exprs expressions_of(const Nest& nest) {
+  if (!nest.reduction) return {nest.value};
+  Exprs all = nest.reduction->extents;
+  all.insert(all.end(), {nest.term, nest.value});
+  return all;
+}
+
+std::set<int64_t> operands_of(const Exprs& roots) {
+  std::set<int64_t> operands;
+  visit(roots, [&](const Expr& e) {
+    if (e.op() == Op::Load) operands.insert(e->id);
+    if (e.op() == Op::Checked) operands.insert(kErrorWord);
+  });
+  return operands;
+}
+
+Exprs axes_in(const Expr& e, Exprs axes) {
+  std::erase_if(axes, [&](const Expr& axis) { return !uses(e, axis); });
+  return axes;
+}
+
+class Cutter {
+ public:
+  Cutter(Dataflow& flow, int most) : flow_(flow), most_(most) {}
+
+  void add(Nest nest) {
+    while (count_arguments({&nest, 1}, false) > most_) {
+      if (const Expr part = best_part(nest); part.defined()) {
+        const Exprs axes = axes_in(part, nest.all_axes());
+        const Substitution stored{{part, store({.axes = axes, .value = part}, nest)}};
+        nest.map_expressions([&](const Expr& e) { return substitute(e, stored); });
+      } else if (nest.reduction && nest.value != nest.total()) {
+        Nest sum{.axes = nest.axes, .reduction = nest.reduction, .term = nest.term, .value = nest.total()};
+        const Substitution stored{{nest.total(), store(std::move(sum), nest)}};
+        nest.value = substitute(nest.value, stored);
+        nest.reduction.reset();
+        nest.term = {};
+      } else {
+        break;
+      }
+    }
+    flow_.nests.push_back(std::move(nest));
+  }
+
+ private:
+  // Of the subexpressions that one kernel can compute, the one that brings most operands together in the least memory.
+  Expr best_part(const Nest& nest) const {
+    Expr best;
+    std::pair<int64_t, int64_t> best_score;
+    visit(expressions_of(nest), [&](const Expr& e) {
+      if (!e->has_load || e.dtype() == DType::Index) return;
+      const std::set<int64_t> operands = operands_of({e});
+      if (operands.size() < 2 || operands.size() >= most_ || operands.contains(Nest::kTotal)) return;
+      // Past the end of a shortened reduction, a term's loads may be out of range.
+      if (!axes_in(e, nest.reduce_axes()).empty() && !nest.has_box_reduction()) return;
+      const std::pair score(std::ssize(operands), -points_hint(axes_in(e, nest.all_axes())));
+      if (best.defined() && score < best_score) return;
+      best = e;
+      best_score = score;
+    });
+    return best;
+  }
+
+  // Has `part` of `whole` write a new buffer, and gives the load that reads it back.
+  Expr store(Nest part, const Nest& whole) {
+    part.output = flow_.buffers.rbegin()->first + 1;
+    part.position = part.axes;
+    part.step = whole.step;
+    part.nodes = whole.nodes;
+    flow_.buffers[part.output] = {.dtype = part.value.dtype(),
+                                  .shape = limits_of(part.axes),
+                                  .is_constant = flow_.buffers.at(flow_.owner(whole.output)).is_constant};
+    Expr access = part.target();
+    if (std::ranges::none_of(part.axes, [](const Expr& axis) { return axis->limit.is(0); })) add(std::move(part));
+    return access;
+  }
+
+  Dataflow& flow_;
+  int most_;
+};
+
+}  // namespace
+
+int count_arguments(std::span<const Nest> nests, bool is_chain) {
+  std::set<int64_t> arguments;
+  for (const Nest& nest : nests) {
+    arguments.merge(operands_of(expressions_of(nest)));
+    arguments.insert(nest.output);
+  }
+  arguments.erase(Nest::kTotal);
+  return static_cast<int>(arguments.size() - (is_chain ? nests.size() - 1 : 0));
+}
+
+void limit_operands(Dataflow& flow, int most) {
+  Cutter cutter(flow, most);
+  for (Nest& nest : std::exchange(flow.nests, {})) cutter.add(std::move(nest));
+}
+
+}  // namespace kiln
