@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 #include <string>
 
 #include "abi/boundary.h"
@@ -16,6 +17,8 @@ struct kiln_runtime : kiln::api::Counted {
   kiln::DiskCache disk;
   std::shared_ptr<kiln::Device> device;
   std::shared_ptr<kiln::KernelCache> kernels;
+  std::mutex transfer_mutex;
+  std::unique_ptr<kiln::Queue> transfers;  // made by the first kiln_copy
 };
 
 struct kiln_model : kiln::api::Counted {

@@ -20,7 +20,8 @@ Ordinal find_device(int index) {
   return device;
 }
 
-CudaProperties read_properties(Ordinal device) {
+CudaProperties read_properties(int ordinal) {
+  const Ordinal device = find_device(ordinal);
   const Driver& cu = driver();
   const auto attribute = [&](int which) {
     int value = 0;
@@ -35,7 +36,8 @@ CudaProperties read_properties(Ordinal device) {
           .compute_capability = attribute(kCapabilityMajor) * 10 + attribute(kCapabilityMinor),
           .multiprocessors = attribute(kMultiprocessors),
           .shared_bytes = attribute(kSharedBytesOnRequest),
-          .driver_version = version};
+          .driver_version = version,
+          .ordinal = ordinal};
 }
 
 Resources make_resources(Ordinal device) {
@@ -50,7 +52,8 @@ Resources make_resources(Ordinal device) {
 
 class DriverDevice final : public CudaDevice {
  public:
-  explicit DriverDevice(Ordinal device) : properties_(read_properties(device)), resources_(make_resources(device)) {}
+  explicit DriverDevice(int ordinal)
+      : properties_(read_properties(ordinal)), resources_(make_resources(find_device(ordinal))) {}
 
   bool is_host() const override { return false; }
   size_t buffer_alignment() const override { return 16; }
@@ -74,7 +77,7 @@ class DriverDevice final : public CudaDevice {
 std::vector<CudaProperties> list_cuda_devices() {
   std::vector<CudaProperties> all;
   const int count = cuda::driver().problem.empty() ? cuda::device_count() : 0;
-  for (int i = 0; i < count; ++i) all.push_back(cuda::read_properties(cuda::find_device(i)));
+  for (int i = 0; i < count; ++i) all.push_back(cuda::read_properties(i));
   return all;
 }
 
@@ -84,7 +87,7 @@ std::shared_ptr<CudaDevice> open_cuda_device(int ordinal) {
   if (const int count = cuda::device_count(); ordinal < 0 || ordinal >= count) {
     fail(Status::DeviceError, "there is no CUDA device {}: the driver sees {}", ordinal, count);
   }
-  return std::make_shared<cuda::DriverDevice>(cuda::find_device(ordinal));
+  return std::make_shared<cuda::DriverDevice>(ordinal);
 }
 
 }  // namespace kiln

@@ -14,6 +14,7 @@ struct CudaProperties {
   int multiprocessors = 0;
   int shared_bytes = 0;    // the most that a block can opt in to
   int driver_version = 0;  // 12040 for CUDA 12.4
+  int ordinal = 0;
 };
 
 // A module with one entry, "kernel". Its parameters are a launch's buffers, its sizes as 64-bit integers, and the

@@ -37,6 +37,8 @@ class Library {
   KILN_FUNCTION(kiln_runtime_retain);
   KILN_FUNCTION(kiln_runtime_release);
   KILN_FUNCTION(kiln_runtime_threads);
+  KILN_FUNCTION(kiln_runtime_device_info);
+  KILN_FUNCTION(kiln_copy);
   KILN_FUNCTION(kiln_model_load_file);
   KILN_FUNCTION(kiln_model_load_memory);
   KILN_FUNCTION(kiln_model_retain);
@@ -52,6 +54,7 @@ class Library {
   KILN_FUNCTION(kiln_context_create);
   KILN_FUNCTION(kiln_context_retain);
   KILN_FUNCTION(kiln_context_release);
+  KILN_FUNCTION(kiln_context_set_stream);
   KILN_FUNCTION(kiln_run);
   KILN_FUNCTION(kiln_context_profile_count);
   KILN_FUNCTION(kiln_context_profile);

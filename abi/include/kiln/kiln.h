@@ -124,6 +124,7 @@ typedef struct kiln_runtime_options {
   const char* device; /* a name from kiln_list_devices; null is "cpu" */
   int32_t threads;    /* including the caller's; 0 is as many as the affinity mask and the cgroup quota allow */
   const char* cache_directory; /* for the disk cache, or "" for none; null is KILN_CACHE_DIR, or else ~/.cache/kiln */
+  int32_t allow_tf32; /* if not 0, a CUDA GPU may round the operands of float32 contractions to 11 bits for speed */
 } kiln_runtime_options;
 
 /* Options may be null. Worker threads start with the first run that needs them. Threads may share a runtime. */
@@ -133,6 +134,24 @@ KILN_API void kiln_runtime_retain(kiln_runtime* runtime);
 KILN_API void kiln_runtime_release(kiln_runtime* runtime);
 /* How many threads a run may use; 0 for null. */
 KILN_API int32_t kiln_runtime_threads(const kiln_runtime* runtime);
+
+/* What an address in KILN_MEMORY_DEVICE is. The numbers are those of DLPack's device types. */
+#define KILN_DEVICE_CPU 1
+#define KILN_DEVICE_CUDA 2   /* a CUdeviceptr in the GPU's primary context */
+#define KILN_DEVICE_OTHER 12 /* memory that this runtime allocated, and that nothing else can use */
+
+typedef struct kiln_device_info {
+  size_t struct_size;
+  int32_t type;  /* KILN_DEVICE_* */
+  int32_t index; /* the ordinal of a CUDA device */
+} kiln_device_info;
+
+KILN_API kiln_status kiln_runtime_device_info(const kiln_runtime* runtime, kiln_device_info* info, kiln_error** error);
+
+/* Copies a tensor from and to the host or the runtime's device, as the two memory fields say, and waits for it. The
+ * destination is like an output of kiln_run: your memory, or with null data a new buffer that you must release. */
+KILN_API kiln_status kiln_copy(kiln_runtime* runtime, const kiln_tensor* source, kiln_tensor* destination,
+                               kiln_error** error);
 
 /* The disk cache keeps compiled code from one process to the next. A fault in it costs only a compilation. */
 typedef struct kiln_cache_info {
@@ -213,6 +232,13 @@ typedef struct kiln_context kiln_context;
 KILN_API kiln_status kiln_context_create(kiln_model* model, kiln_context** context, kiln_error** error);
 KILN_API void kiln_context_retain(kiln_context* context);
 KILN_API void kiln_context_release(kiln_context* context);
+
+/* On CUDA a run has finished when it returns, and by default starts after all earlier work on the legacy default
+ * stream. Given a CUstream or cudaStream_t of yours, later runs go onto that stream, after the earlier work there. It
+ * must belong to the GPU's primary context, and live until it is replaced; null restores the default. kiln reuses a
+ * released buffer at once, so work of yours that uses one must first have finished, or precede all later runs.
+ * Other devices accept only null. */
+KILN_API kiln_status kiln_context_set_stream(kiln_context* context, void* stream, kiln_error** error);
 
 #define KILN_RUN_PROFILE 1 /* time each kernel, for kiln_context_profile */
 

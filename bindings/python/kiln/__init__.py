@@ -6,19 +6,33 @@
 
 import os
 
-from kiln._native import Model, Runtime, devices
+from kiln._native import DeviceTensor, Model, Runtime, devices
 from kiln._records import Error, KernelProfile, Stats, Status, ValueInfo
 
-__all__ = ["Error", "KernelProfile", "Model", "Runtime", "Stats", "Status", "ValueInfo", "devices", "load"]
+__all__ = [
+    "DeviceTensor",
+    "Error",
+    "KernelProfile",
+    "Model",
+    "Runtime",
+    "Stats",
+    "Status",
+    "ValueInfo",
+    "devices",
+    "load",
+]
 
 
 def load(
     path_or_bytes: str | os.PathLike[str] | bytes | bytearray | memoryview,
     device: str = "cpu",
     threads: int | None = None,
+    *,
+    allow_tf32: bool = False,
 ) -> Model:
     """Reads an ONNX model into a runtime of its own. Nothing is compiled until it is prepared or run.
 
-    With no number of threads, it uses as many as the process may.
+    With no number of threads, it uses as many as the process may. `allow_tf32` lets a CUDA GPU round the operands of
+    float32 contractions to 11 bits for speed.
     """
-    return Runtime(device, threads).load(path_or_bytes)
+    return Runtime(device, threads, allow_tf32=allow_tf32).load(path_or_bytes)

@@ -64,8 +64,10 @@ nb::object numpy_dtype(kiln_dtype dtype) {
   return steal_or_raise(PyArray_DescrFromType(entry->numpy_type));
 }
 
+bool is_array(nb::handle value) { return PyArray_Check(value.ptr()); }
+
 nb::object dense_array(nb::handle value) {
-  if (PyArray_Check(value.ptr()) && PyArray_ISCARRAY_RO(as_array(value))) return nb::borrow(value);
+  if (is_array(value) && PyArray_ISCARRAY_RO(as_array(value))) return nb::borrow(value);
   constexpr int kRequirements = NPY_ARRAY_CARRAY_RO | NPY_ARRAY_NOTSWAPPED;
   const nb::object array = steal_or_raise(PyArray_FROM_O(value.ptr()));
   return steal_or_raise(PyArray_FROM_OF(array.ptr(), kRequirements));

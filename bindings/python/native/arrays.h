@@ -14,6 +14,8 @@ void import_numpy();
 
 nb::object numpy_dtype(kiln_dtype dtype);
 
+bool is_array(nb::handle value);
+
 // The value itself if it is a dense and aligned array in the host's byte order, and otherwise such a copy.
 nb::object dense_array(nb::handle value);
 

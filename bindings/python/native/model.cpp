@@ -2,6 +2,8 @@
 
 #include <nanobind/stl/vector.h>
 
+#include <bit>
+
 #include "arrays.h"
 #include "gil.h"
 #include "records.h"
@@ -28,11 +30,10 @@ nb::object find(const nb::dict& feeds, const nb::str& name) {
   throw Error(KILN_INVALID_ARGUMENT, std::string("input \"") + name.c_str() + "\": " + cause);
 }
 
-// Replaces the value with the array whose memory the tensor borrows.
-kiln_tensor input_from_value(const nb::str& name, nb::object& value) {
+// Replaces the value with the object whose memory the tensor borrows.
+kiln_tensor input_from_value(const nb::str& name, nb::object& value, const Home& home, void* stream = nullptr) {
   try {
-    value = dense_array(value);
-    return borrow_tensor(value);
+    return borrow_value(value, home, stream);
   } catch (const Error& error) {
     refuse_input(name, error.what());
   } catch (const nb::python_error& error) {
@@ -56,7 +57,8 @@ kiln_tensor input_as_declared(const nb::str& name, const kiln_value_info& info) 
 
 }  // namespace
 
-FedModel::FedModel(Model model) : model_(std::move(model)), output_count_(model_.outputs().size()) {
+FedModel::FedModel(const Runtime& runtime, Model model)
+    : home_(runtime), model_(std::move(model)), output_count_(model_.outputs().size()) {
   for (const kiln_value_info& info : model_.inputs()) input_names_.push_back(decode(info.name));
 }
 
@@ -75,18 +77,25 @@ void FedModel::prepare(nb::handle feeds) const {
     } else if (nb::isinstance<nb::tuple>(values[i])) {
       inputs[i] = input_from_shape(name, declared[i], values[i]);
     } else {
-      inputs[i] = input_from_value(name, values[i]);
+      inputs[i] = input_from_value(name, values[i], home_);
     }
   }
   const ReleasedGil released;
   model_.prepare(inputs);
 }
 
-nb::list FedModel::run(nb::handle feeds) {
-  const Lease workspace = execute(feeds, 0);
-  nb::list arrays;
-  for (const kiln_tensor& output : workspace->outputs) arrays.append(share_array(output));
-  return arrays;
+nb::list FedModel::run(nb::handle feeds) { return results(*execute(feeds, 0)); }
+
+nb::list FedModel::run_on_device(nb::handle feeds, uintptr_t stream) {
+  return results(*execute(feeds, 0, true, std::bit_cast<void*>(stream)));
+}
+
+nb::list FedModel::results(const Workspace& workspace) const {
+  nb::list values;
+  for (const kiln_tensor& output : workspace.outputs) {
+    values.append(output.memory == KILN_MEMORY_HOST ? share_array(output) : share_device_tensor(home_, output));
+  }
+  return values;
 }
 
 nb::list FedModel::profile(nb::handle feeds) {
@@ -94,7 +103,7 @@ nb::list FedModel::profile(nb::handle feeds) {
   return to_records(workspace->context.profile());
 }
 
-FedModel::Lease FedModel::execute(nb::handle feeds, int32_t flags) {
+FedModel::Lease FedModel::execute(nb::handle feeds, int32_t flags, bool on_device, void* stream) {
   const nb::dict given = as_dict(feeds);
   if (given.size() > input_names_.size()) refuse_unknown_names(given);
 
@@ -105,8 +114,13 @@ FedModel::Lease FedModel::execute(nb::handle feeds, int32_t flags) {
       refuse_unknown_names(given);  // a misspelling is the likelier mistake
       refuse_input(input_names_[i], "missing from the feeds");
     }
-    workspace->inputs[i] = input_from_value(input_names_[i], workspace->arrays[i]);
+    workspace->inputs[i] = input_from_value(input_names_[i], workspace->arrays[i], home_, stream);
+    on_device |= workspace->inputs[i].memory == KILN_MEMORY_DEVICE;
   }
+  for (kiln_tensor& output : workspace->outputs) output.memory = on_device ? KILN_MEMORY_DEVICE : KILN_MEMORY_HOST;
+  if (stream != workspace->stream) workspace->context.set_stream(stream);
+  workspace->stream = stream;
+
   const ReleasedGil released;
   workspace->context.run(workspace->inputs, workspace->outputs, flags);
   return workspace;

@@ -5,6 +5,7 @@
 #include <memory>
 #include <vector>
 
+#include "device_tensor.h"
 #include "library.h"
 
 namespace kiln::python {
@@ -14,13 +15,15 @@ namespace nb = nanobind;
 // kiln.Model: runs on a mapping from input names to arrays, from any number of Python threads at once.
 class FedModel {
  public:
-  explicit FedModel(Model model);
+  FedModel(const Runtime& runtime, Model model);
   FedModel(const FedModel&) = delete;
   FedModel& operator=(const FedModel&) = delete;
 
   const Model& model() const { return model_; }
+  const Home& home() const { return home_; }
   void prepare(nb::handle feeds) const;
   nb::list run(nb::handle feeds);
+  nb::list run_on_device(nb::handle feeds, uintptr_t stream);
   nb::list profile(nb::handle feeds);
 
  private:
@@ -30,6 +33,7 @@ class FedModel {
     std::vector<nb::object> arrays;  // keep the inputs alive while the GIL is released
     std::vector<kiln_tensor> inputs;
     std::vector<kiln_tensor> outputs;
+    void* stream = nullptr;
   };
   struct GiveBack {
     FedModel* owner;
@@ -38,9 +42,12 @@ class FedModel {
   using Lease = std::unique_ptr<Workspace, GiveBack>;
 
   Lease lease_workspace();
-  Lease execute(nb::handle feeds, int32_t flags);
+  // The outputs stay on the device if that is asked for or an input is there.
+  Lease execute(nb::handle feeds, int32_t flags, bool on_device = false, void* stream = nullptr);
+  nb::list results(const Workspace& workspace) const;
   void refuse_unknown_names(const nb::dict& feeds) const;
 
+  Home home_;
   Model model_;
   std::vector<nb::str> input_names_;
   size_t output_count_;

@@ -58,7 +58,14 @@ void define_model(nb::module_& module) {
           "Totals since the model was loaded.")
       .def("prepare", &FedModel::prepare, "feeds"_a = nb::dict(),
            "Compiles now what a run would. A tuple stands for an input of that shape; fixed shapes may be left out.")
-      .def("run", &FedModel::run, "Runs on a dict of arrays by input name, and returns a list of new arrays.")
+      .def("run", &FedModel::run,
+           "Runs on a dict of arrays by input name, and returns a list of new arrays, or of DeviceTensors if an input "
+           "is on the device.")
+      .def("run_on_device", &FedModel::run_on_device, "feeds"_a, "stream"_a = 0,
+           "Runs and returns DeviceTensors, wherever the inputs are. The stream is the handle of a CUDA stream.")
+      .def(
+          "to_device", [](const FedModel& self, nb::handle value) { return to_device(self.home(), value); },
+          "A DeviceTensor that copies an array, or shares a CUDA tensor of another library.")
       .def("profile", &FedModel::profile, "Runs once, and returns a KernelProfile for each kernel in launch order.");
 }
 
@@ -66,14 +73,16 @@ void define_runtime(nb::module_& module) {
   nb::class_<Runtime>(module, "Runtime", "A device, worker threads and a cache of kernels, which its models share.")
       .def(
           "__init__",
-          [](Runtime* self, const std::string& device, std::optional<int32_t> threads) {
-            new (self) Runtime(device, threads.value_or(0));
+          [](Runtime* self, const std::string& device, std::optional<int32_t> threads, bool allow_tf32) {
+            new (self) Runtime(device, threads.value_or(0), {.allow_tf32 = allow_tf32});
           },
-          "device"_a = "cpu", "threads"_a = nb::none())
+          "device"_a = "cpu", "threads"_a = nb::none(), nb::kw_only(), "allow_tf32"_a = false)
       .def_prop_ro("threads", &Runtime::threads, "How many threads a run may use.")
       .def(
           "load",
-          [](const Runtime& self, nb::handle path_or_bytes) { return new FedModel(read_model(self, path_or_bytes)); },
+          [](const Runtime& self, nb::handle path_or_bytes) {
+            return new FedModel(self, read_model(self, path_or_bytes));
+          },
           "path_or_bytes"_a.none(), "Reads an ONNX model and compiles nothing.");
 }
 
@@ -84,6 +93,7 @@ NB_MODULE(_native, module) {
   // Daemon threads may still hold models when the interpreter exits.
   nb::set_leak_warnings(false);
   nb::register_exception_translator(raise_as_kiln_error);
+  define_device_tensor(module);
   define_model(module);
   define_runtime(module);
   module.def("devices", describe_devices, "The usable devices: a description by the name that selects each.");

@@ -145,6 +145,16 @@ class Runtime {
     return detail::query<kiln_cache_info>(KILN_FUNCTION(kiln_runtime_cache_info), get());
   }
   void clear_cache() const { detail::call(KILN_FUNCTION(kiln_runtime_clear_cache), get()); }
+  kiln_device_info device_info() const {
+    return detail::query<kiln_device_info>(KILN_FUNCTION(kiln_runtime_device_info), get());
+  }
+  // Copies into a new buffer in KILN_MEMORY_HOST or KILN_MEMORY_DEVICE.
+  Output copy(const kiln_tensor& source, int32_t memory) const {
+    kiln_tensor result = empty_tensor();
+    result.memory = memory;
+    detail::call(KILN_FUNCTION(kiln_copy), get(), &source, &result);
+    return {result, Buffer(result.buffer)};
+  }
   kiln_runtime* get() const { return handle_.get(); }
 
  private:
@@ -199,6 +209,8 @@ class Context {
   explicit Context(const Model& model)
       : handle_(detail::create(KILN_FUNCTION(kiln_context_release), KILN_FUNCTION(kiln_context_create), model.get())),
         output_count_(KILN_FUNCTION(kiln_model_output_count)(model.get())) {}
+
+  void set_stream(void* stream) { detail::call(KILN_FUNCTION(kiln_context_set_stream), get(), stream); }
 
   // Exactly kiln_run: it writes into the outputs that have data, and the caller releases the others' buffers.
   void run(std::span<const kiln_tensor> inputs, std::span<kiln_tensor> outputs, int32_t flags = 0) {
