@@ -1,7 +1,10 @@
 #include "abi/targets.h"
 
+#include <charconv>
+
 #include "targets/cpu/backend.h"
 #include "targets/cpu/device.h"
+#include "targets/cuda/backend.h"
 #include "vm/error.h"
 #include "vm/pool.h"
 
@@ -30,7 +33,33 @@ constexpr Kind kCpu{
     },
 };
 
-constexpr const Kind* kKinds[] = {&kCpu};
+// The variant of a GPU device is its position in the list; none is the first.
+int ordinal_of(std::string_view variant) {
+  int ordinal = 0;
+  const char* end = variant.data() + variant.size();
+  const auto [stop, problem] = std::from_chars(variant.data(), end, ordinal);
+  if (variant.empty() || (stop == end && problem == std::errc())) return ordinal;
+  fail(Status::InvalidArgument, "a GPU is chosen by its number, as in \"cuda:1\", and this name has \"{}\"", variant);
+}
+
+constexpr Kind kCuda{
+    .name = "cuda",
+    .list = []() -> std::vector<DeviceEntry> {
+      std::vector<DeviceEntry> entries;
+      for (const CudaProperties& gpu : list_cuda_devices()) {
+        entries.push_back({entries.empty() ? "cuda" : fmt::format("cuda:{}", entries.size()),
+                           fmt::format("{}, sm_{}", gpu.name, gpu.compute_capability)});
+      }
+      return entries;
+    },
+    .open = [](std::string_view variant, int, const DiskCache&) -> OpenDevice {
+      const std::shared_ptr<CudaDevice> device = open_cuda_device(ordinal_of(variant));
+      return {device, make_cuda_backend(device, false)};
+    },
+    .backend = [](std::string_view variant) -> std::shared_ptr<const Backend> { return make_cuda_backend(variant); },
+};
+
+constexpr const Kind* kKinds[] = {&kCpu, &kCuda};
 
 std::pair<const Kind&, std::string_view> parse(std::string_view name) {
   const size_t colon = name.find(':');

@@ -189,7 +189,13 @@ void Context::launch(const Program::Region& region, const Frame& frame, int site
 }
 
 void Context::finish() {
-  if (!queue_->finish()) fail(Status::OutOfRange, "a tensor of indices holds one that is out of range for its axis");
+  if (queue_->finish()) return;
+  std::string nodes;
+  for (const Frame& frame : frames_) {
+    const std::string names = frame.loaded ? frame.loaded->plan.indexing_nodes : "";
+    nodes += nodes.empty() || names.empty() ? names : " or " + names;
+  }
+  fail(Status::OutOfRange, "an index is out of range for its axis, in {}", nodes);
 }
 
 }  // namespace kiln

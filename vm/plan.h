@@ -59,6 +59,7 @@ struct Plan {
   std::vector<Constant> constants;
   std::vector<Site> sites;
   int kernel_count = 0;
+  std::string indexing_nodes;  // those that take indices from data, for the message if one is out of range
 
   std::vector<int64_t> registers;  // their initial values
   Register arena_bytes = 0;

@@ -1,5 +1,6 @@
 #include "compiler/plan/compiler.h"
 
+#include "compiler/expr/traverse.h"
 #include "compiler/ops/registry.h"
 #include "compiler/plan/emit.h"
 #include "compiler/plan/grouping.h"
@@ -20,6 +21,19 @@ std::vector<Plan::Parameter> parameters_of(const Program::Region& region, const 
       parameters.back().contents.emplace(reinterpret_cast<const char*>(input.data), input.bytes());
   }
   return parameters;
+}
+
+std::string name_indexing_nodes(const Graph& graph, const Stages& stages) {
+  std::string names;
+  for (int id = 0, named = -1; id < stages.size(); ++id) {
+    const Stage& stage = stages[id];
+    if (stage.node == named || stage.is_constant || !stage.body.defined() || collect(stage.body, Op::Checked).empty())
+      continue;
+    named = stage.node;
+    names +=
+        fmt::format("{}node \"{}\" ({})", names.empty() ? "" : " or ", graph.nodes[named].name, graph.nodes[named].op);
+  }
+  return names;
 }
 
 std::string kernel_text(const PlannedLaunch& launch, const Backend& backend, std::string_view stage) {
@@ -64,6 +78,7 @@ void Compiler::plan(const Signature& signature, const Backend& backend, Planned&
                               stages.guards(), flow, planned.launches, arena);
 
   planned.plan = std::move(emitted.plan);
+  planned.plan.indexing_nodes = name_indexing_nodes(graph_, stages);
   for (const size_t launch : emitted.kernels) planned.kernels.push_back(&planned.launches[launch]);
 }
 

@@ -84,6 +84,50 @@ Expr largest_access(const Exprs& accesses, const Buffers& buffers) {
   });
 }
 
+Exprs ordered_reduce_axes(const Nest& nest, const Buffers& buffers) {
+  const Exprs loads = nest.reduction ? buffer_loads(nest.term) : Exprs{};
+  return loads.empty() ? nest.reduce_axes()
+                       : in_memory_order(nest.reduce_axes(), largest_access(loads, buffers), buffers);
+}
+
+Exprs short_axes(const Nest& nest, const Exprs& candidates) {
+  constexpr int64_t kMostCopies = 4;
+  constexpr int64_t kMostInstructions = 512;
+  const int64_t cost = arithmetic_cost(nest.reduction ? nest.term : nest.value) + 2;
+  int64_t copies = 1;
+  Exprs found;
+  for (const Expr& axis : candidates) {
+    const int64_t extent = axis->limit->range.high;
+    if (extent > kMostCopies / copies || copies * extent * cost > kMostInstructions) continue;
+    copies *= std::max<int64_t>(extent, 1);
+    found.push_back(axis);
+  }
+  return found;
+}
+
+Transpose find_transpose(const Exprs& accesses, const Buffers& buffers, const Expr& lanes, const Exprs& candidates) {
+  constexpr int64_t kLine = 16;
+  for (const Expr& access : accesses) {
+    const std::optional<int64_t> stride = lane_stride(access, buffers, lanes, kLine);
+    if (stride >= 0 && stride < kLine) continue;
+    for (const Expr& axis : candidates) {
+      if (lane_stride(access, buffers, axis, kLine) == 1) return {access, axis};
+    }
+  }
+  return {};
+}
+
+bool is_worth_copying(const Expr& operand, const Nest& nest, const Buffers& buffers) {
+  // Overlapping windows repeat each element: a 3 x 3 one nine times.
+  constexpr int64_t kMostGrowth = 10;
+  Exprs axes = nest.all_axes();
+  std::erase_if(axes, [&](const Expr& axis) { return !uses(operand, axis); });
+  int64_t elements = 0;
+  for (const Expr& access : buffer_loads(operand))
+    elements += hint(product(buffers.at(static_cast<int>(access->id)).shape));
+  return points_hint(axes) <= kMostGrowth * elements;
+}
+
 std::optional<Contraction> match_contraction(const Nest& nest, const Expr& lanes) {
   if (!nest.reduction || nest.reduction->combiner != Combiner::Sum || nest.term.op() != Op::Mul) return std::nullopt;
   if (!contains(nest.axes, lanes) || !nest.has_box_reduction()) return std::nullopt;

@@ -24,6 +24,22 @@ Exprs contiguous_run(const Expr& innermost, Exprs candidates, const Exprs& acces
 // The access into the largest buffer.
 Expr largest_access(const Exprs& accesses, const Buffers& buffers);
 
+// The reduce axes, in the order of the largest memory that they walk.
+Exprs ordered_reduce_axes(const Nest& nest, const Buffers& buffers);
+
+// Candidates so short that unrolling them is cheap. Their iterations then share what does not depend on them.
+Exprs short_axes(const Nest& nest, const Exprs& candidates);
+
+// An access that strides far along the lane axis, and the candidate along which it is contiguous.
+struct Transpose {
+  Expr access;
+  Expr across;  // undefined if there is no such access
+};
+Transpose find_transpose(const Exprs& accesses, const Buffers& buffers, const Expr& lanes, const Exprs& candidates);
+
+// Whether a copy of an operand, with an element for each point of the axes that it uses, is of a reasonable size.
+bool is_worth_copying(const Expr& operand, const Nest& nest, const Buffers& buffers);
+
 // A sum of products in which one factor moves along the lanes and the other is the same for all of them.
 struct Contraction {
   Expr vector;  // the operand that uses the lane axis

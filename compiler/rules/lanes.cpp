@@ -30,11 +30,7 @@ class LaneCost {
   }
 
  private:
-  Exprs run(const Exprs& candidates) const {
-    Exprs accesses = nest_.loads();
-    accesses.push_back(nest_.target());
-    return contiguous_run(axis_, candidates, accesses, buffers_);
-  }
+  Exprs run(const Exprs& candidates) const { return contiguous_run(axis_, candidates, nest_.accesses(), buffers_); }
 
   double busy_lanes(const Exprs& axes) const {
     const int64_t extent = std::clamp<int64_t>(points_hint(axes), 1, INT32_MAX);

@@ -14,8 +14,9 @@ Exprs derive_extents(const Loops& loops, const std::vector<Window>& windows, con
     if (!is_split) {
       extents[whole] = extents[outer] * extents[inner];
     } else if (provably_at_most(extents[whole], factor)) {
+      // All the nests of a kernel have the same threads, however few of them have work.
       extents[outer] = 1;
-      extents[inner] = extents[whole];
+      extents[inner] = loops.has_threads() ? Expr(factor) : extents[whole];
     } else {
       const bool is_tail = choices.contains(t) && !choices.at(t);
       extents[outer] = ceil_div(extents[whole], factor);
@@ -43,6 +44,7 @@ DerivedIndices derive_indices(const Loops& loops, const Exprs& extents, Exprs va
     }
     if (choices.contains(t) && !choices.at(t)) values[outer] = extents[whole] / factor;
     if (extents[outer].is(1)) values[outer] = 0;
+    if (values[whole].defined()) continue;
     values[whole] = values[outer] * factor + values[inner];
     if (!choices.contains(t) && !is_exact(loops.transforms[t], extents)) {
       derived.guards.push_back({extents[whole] - values[whole], loops.axes[whole].is_reduce});

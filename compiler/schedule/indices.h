@@ -31,8 +31,9 @@ struct DerivedIndices {
   std::vector<Guard> guards;
 };
 
-// From one backward walk. `variables` holds the variable of each axis that is a loop. Every split that is not
-// proven exact guards its input: guarding only the logical axes would visit points twice under nested uneven splits.
+// From one backward walk. `variables` holds the variable of each axis that is a loop, and may overrule the value of one
+// that was split. Every split that is not proven exact guards its input: guarding only the logical axes would visit
+// points twice under nested uneven splits.
 DerivedIndices derive_indices(const Loops& loops, const Exprs& extents, Exprs variables, const TileChoices& choices);
 
 // Whether the split leaves no partial tile.

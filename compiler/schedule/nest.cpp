@@ -66,6 +66,12 @@ Exprs Nest::loads() const {
   return found;
 }
 
+Exprs Nest::accesses() const {
+  Exprs all = loads();
+  all.push_back(target());
+  return all;
+}
+
 void Nest::map_expressions(const std::function<Expr(const Expr&)>& transform) {
   if (reduction) {
     for (Expr& extent : reduction->extents) extent = transform(extent);

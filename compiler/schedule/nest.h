@@ -54,6 +54,8 @@ struct Nest {
   bool has_box_reduction() const;
   // The distinct loads from buffers.
   Exprs loads() const;
+  // Those, and the target.
+  Exprs accesses() const;
   // The element written, in the form of a load.
   Expr target() const { return load(value.dtype(), output, position); }
   // Transforms every expression but the axes themselves.

@@ -26,12 +26,15 @@ std::string loops_text(const Loops& loops) {
     text += is_split ? fmt::format("  a{}, a{} = split a{} by {}\n", outer, inner, whole, factor)
                      : fmt::format("  a{} = merge a{}, a{}\n", whole, outer, inner);
   }
-  constexpr const char* kBindings[] = {"", ":unrolled", ":vector", ":task"};
+  constexpr const char* kBindings[] = {"", ":unrolled", ":vector", ":task", ":thread"};
   text += "  loops";
   for (const int id : loops.order)
     text += fmt::format(" a{}{}", id, kBindings[static_cast<int>(loops.axes[id].binding)]);
   if (loops.computed_at) text += fmt::format(" at a{} of nest {}", loops.computed_at->id, loops.computed_at->nest);
-  return text + "\n";
+  for (const Staging& staging : loops.stagings) {
+    text += fmt::format("\n  stage a{} x a{} at a{}", staging.rows.id, staging.columns.id, staging.at.id);
+  }
+  return text + (loops.matrix_tile ? "\n  on the matrix unit\n" : "\n");
 }
 
 }  // namespace

@@ -10,8 +10,8 @@
 namespace kiln {
 namespace {
 
-Loops unscheduled(const Nest& nest) {
-  Loops loops;
+Loops unscheduled(const Nest& nest, int subgroup_size) {
+  Loops loops{.subgroup_size = subgroup_size};
   loops.axes.assign(nest.axes.size(), {.is_reduce = false});
   loops.axes.resize(nest.axes.size() + nest.reduce_axes().size(), {.is_reduce = true});
   loops.order.resize(loops.axes.size());
@@ -25,8 +25,8 @@ void refuse_schedule(const char* primitive, Axis axis, const char* reason) {
   fail(Status::Internal, "illegal schedule: {} of axis a{} of nest {}: {}", primitive, axis.id, axis.nest, reason);
 }
 
-Schedule::Schedule(Group group) : group_(std::move(group)) {
-  for (const Nest& nest : group_.nests) loops_.push_back(unscheduled(nest));
+Schedule::Schedule(Group group, int subgroup_size) : group_(std::move(group)) {
+  for (const Nest& nest : group_.nests) loops_.push_back(unscheduled(nest, subgroup_size));
 }
 
 Axis Schedule::axis_of(int nest, const Expr& var) const {
@@ -116,6 +116,21 @@ void Schedule::prefetch(int buffer, const Expr& address, Axis at) {
   loops_[at.nest].prefetches.push_back({buffer, address, at.id});
 }
 
+void Schedule::stage(const Staging& staging) {
+  find_loop("stage", staging.at);
+  loops_[staging.at.nest].stagings.push_back(staging);
+}
+
+void Schedule::use_matrix_unit(const MatrixTile& tile) {
+  Loops& loops = loops_[tile.g.nest];
+  const int inner[] = {tile.quarter.id, tile.within.id, tile.i.id, tile.j.id};
+  if (loops.stagings.size() != 2 || loops.order.size() < 4 ||
+      !std::equal(loops.order.end() - 4, loops.order.end(), inner)) {
+    refuse_schedule("use_matrix_unit", tile.j, "the factors are not staged, or the tile's loops are not innermost");
+  }
+  loops.matrix_tile = tile;
+}
+
 int Schedule::add_buffer(DType dtype, const Shape& shape, bool is_constant) {
   const int id = group_.buffers.rbegin()->first + 1;
   group_.buffers[id] = {
@@ -169,7 +184,7 @@ void Schedule::rfactor(int index, const Expr& reduce_axis, int64_t chunk, const 
 
   nest.reduction = Reduction{nest.reduction->combiner, {chunks}, {chunks->limit}};
   nest.term = partial.target();
-  loops_[index] = unscheduled(nest);
+  loops_[index] = unscheduled(nest, loops_[index].subgroup_size);
   preludes_.push_back(std::move(partial));
 }
 

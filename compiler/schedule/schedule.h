@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <utility>
@@ -26,6 +27,24 @@ enum class Binding : uint8_t {
   Unrolled,
   Vector,  // innermost; a reduce axis then keeps a partial result in each lane
   Task,    // outermost and spatial; its iterations may run anywhere at once
+  Thread,  // of a task on a GPU, the last such loop varying fastest; a reduce axis keeps a partial result in each
+};
+
+// A tile of an operand that a task's threads copy to shared memory together. It is indexed by two axes of the
+// schedule rather than by the operand's own, so it also serves merged axes: a convolution's tile is its im2col.
+struct Staging {
+  Expr operand;
+  Axis at;                   // in a reduce loop, the next iteration's tile is fetched during the present one
+  Axis rows, columns;        // of the tile in shared memory
+  int64_t padding = 0;       // after each row
+  bool copies_down = false;  // neighbouring threads copy along a column, not along a row
+  int64_t width = 1;         // the elements that a thread copies at once
+};
+
+// Loops that a matrix unit runs as one tir MatrixStep, named as there: row = 8i + g, column = 2t + j, and the
+// reduce loops over the quarters and within one. The last two threads are g and t, and the others are innermost.
+struct MatrixTile {
+  Axis g, t, i, j, quarter, within;
 };
 
 // How one nest's axes become loops. Axes are numbered: the spatial ones, the reduce ones, then those derived.
@@ -55,13 +74,19 @@ struct Loops {
   std::vector<int> order;             // the loops, outermost first
   std::optional<Axis> computed_at;    // else at the root
   std::vector<Prefetch> prefetches;
+  std::vector<Staging> stagings;
+  std::optional<MatrixTile> matrix_tile;
+  int subgroup_size = 1;
+
+  bool has_threads() const { return std::ranges::count(axes, Binding::Thread, &AxisInfo::binding) > 0; }
 };
 
 // A group and the choices made for it so far. The primitives record choices and rewrite no loops: `lower` reads
 // the record once. Each refuses an illegal use with an error that names it and the axis.
 class Schedule {
  public:
-  explicit Schedule(Group group);
+  // Aligned runs of `subgroup_size` threads can exchange values directly.
+  explicit Schedule(Group group, int subgroup_size = 1);
 
   const Group& group() const { return group_; }
   const Nest& nest(int index) const { return group_.nests[index]; }
@@ -85,6 +110,10 @@ class Schedule {
   // Computes a producer within a loop of a later nest, and only the box of it that one iteration reads.
   void compute_at(int producer, Axis at);
   void prefetch(int buffer, const Expr& address, Axis at);
+  // In a reduce loop, both factors of a sum of products must be staged: past the edges, tiles hold zeros.
+  void stage(const Staging& staging);
+  // Both factors must be staged, the left one first, with their reduce axis as the columns.
+  void use_matrix_unit(const MatrixTile& tile);
 
   // Makes a nest read `operand`, one of its subexpressions, from a copy laid out for its loops: panels of `width`
   // along the axis `lanes`, within which come the other axes that the operand uses, in the order of `inside`, and then

@@ -19,7 +19,7 @@ int BufferTable::add_local(DType dtype, const Expr& elements) {
   return add({dtype, is_small ? Scope::Private : Scope::Scratch, elements});
 }
 
-void BufferTable::place_box(int tensor, const std::vector<Window>& box) {
+void BufferTable::place_box(int tensor, const std::vector<Window>& box, Scope scope) {
   kiln::Buffer layout = group_.buffers.at(tensor);
   const Exprs whole_strides = layout.strides.value_or(row_major_strides(layout.shape));
   std::vector<int> order(box.size());
@@ -34,7 +34,7 @@ void BufferTable::place_box(int tensor, const std::vector<Window>& box) {
   layout.strides = dense_strides(layout.shape, order);
   layout.offset = 0;
   layout.offset = -layout.address(start);
-  placements_.insert_or_assign(tensor, Placement{add({layout.dtype, Scope::Scratch, product(layout.shape)}), layout});
+  placements_.insert_or_assign(tensor, Placement{add({layout.dtype, scope, product(layout.shape)}), layout});
 }
 
 const BufferTable::Placement& BufferTable::placement(int tensor) {

@@ -15,8 +15,9 @@ class BufferTable {
 
   // Memory of the kernel's own: private if it is small enough for registers, else scratch.
   int add_local(DType dtype, const Expr& elements);
-  // From now on the tensor is only this box of itself, in memory of the kernel's own.
-  void place_box(int tensor, const std::vector<Window>& box);
+  int add_shared(DType dtype, const Expr& elements) { return add({dtype, Scope::Shared, elements}); }
+  // From now on the tensor is only this box of itself, in scratch or shared memory.
+  void place_box(int tensor, const std::vector<Window>& box, Scope scope);
 
   // The buffer that holds a tensor. Any tensor without a box becomes an argument.
   int buffer_of(int tensor) { return placement(tensor).buffer; }

@@ -4,20 +4,28 @@
 
 #include "compiler/expr/traverse.h"
 #include "compiler/schedule/boxes.h"
-#include "compiler/tir/lower_nest.h"
+#include "compiler/tir/nest_lowering.h"
 
 namespace kiln::tir {
 namespace {
 
+Expr count_iterations(const Loops& loops, const std::vector<Window>& windows, Binding binding) {
+  const Exprs extents = derive_extents(loops, windows, {});
+  Expr count = 1;
+  for (const int id : loops.order) count = count * (loops.axes[id].binding == binding ? extents[id] : Expr(1));
+  return count;
+}
+
 // The variables that the kernel uses and does not bind, in the order of first use.
 Exprs free_variables(const Kernel& kernel) {
-  Exprs bound{kernel.task};
+  Exprs bound{kernel.task, kernel.thread};
   Exprs used{kernel.tasks};
   for (const Buffer& buffer : kernel.buffers) used.push_back(buffer.elements);
   visit(kernel.body, [&](const Stmt& stmt) {
     if (stmt.var.defined()) bound.push_back(stmt.var);
     if (stmt.value.defined()) used.push_back(stmt.value);
     if (stmt.index.defined()) used.push_back(stmt.index);
+    used.insert(used.end(), stmt.operands.begin(), stmt.operands.end());
   });
   Exprs free;
   kiln::visit(used, [&](const Expr& e) {
@@ -34,6 +42,9 @@ Lowered lower(const Schedule& schedule) {
   std::vector<std::pair<int, Expr>> roots;
   Kernel kernel{.tasks = 0};
   for (int n = 0; n < group.nests.size(); ++n) {
+    const Expr threads = count_iterations(schedule.loops(n), whole_windows(group.nests[n]), Binding::Thread);
+    if (!threads.is_const()) refuse_schedule("bind", {n, 0}, "the number of threads must be fixed");
+    kernel.threads = std::max(kernel.threads, threads->integer);
     if (schedule.loops(n).computed_at) continue;
     if (group.is_chain && n + 1 < group.nests.size())
       refuse_schedule("compute_at", {n, 0}, "a chain's producer needs one");
@@ -47,7 +58,7 @@ Lowered lower(const Schedule& schedule) {
   Expr first = 0;
   for (const auto& [n, tasks] : roots) {
     const Expr task = roots.size() == 1 ? kernel.task : loop_var(tasks);
-    Block body = lower_nest(schedule, n, whole_windows(group.nests[n]), task, table);
+    Block body = NestLowering(schedule, n, whole_windows(group.nests[n]), task, kernel.thread, table).lower();
     if (roots.size() > 1) {
       body = branch((first <= kernel.task) & (kernel.task < first + tasks),
                     let(task, kernel.task - first, std::move(body)));

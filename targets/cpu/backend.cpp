@@ -27,6 +27,7 @@ void define_kernel(llvm::Module& module, const tir::Kernel& kernel, const CpuTar
   llvm::Value* status = b.CreateAlloca(b.getInt32Ty());
   b.CreateStore(b.getInt32(0), status);
   emitter.set_error_word(status);
+  emitter.set_variable(kernel.thread, b.getInt64(0));
 
   const auto element = [&](llvm::Type* of, int array, size_t i) {
     return b.CreateLoad(of, b.CreateConstGEP1_64(of, function->getArg(array), i));

@@ -170,6 +170,11 @@ Value* Arithmetic::integer_op(Op op, DType dtype, Value* a, Value* b) const {
   }
 }
 
+Value* Arithmetic::combine(Combiner combiner, DType dtype, Value* a, Value* b) const {
+  const Op op = kiln::combine(combiner, load(dtype, 0, {}), load(dtype, 1, {})).op();
+  return apply(op, dtype, dtype, {a, b});
+}
+
 Value* Arithmetic::apply(Op op, DType result, DType operand, llvm::ArrayRef<Value*> args) const {
   Value* a = args.front();
   if (op == Op::Cast) return convert(result, operand, a);

@@ -22,6 +22,8 @@ class Arithmetic {
   // `operand` is the dtype of the last operand. All of them have the same number of lanes.
   llvm::Value* apply(Op op, DType result, DType operand, llvm::ArrayRef<llvm::Value*> args) const;
 
+  llvm::Value* combine(Combiner combiner, DType dtype, llvm::Value* a, llvm::Value* b) const;
+
  private:
   llvm::Value* convert(DType to, DType from, llvm::Value* x) const;
   llvm::Value* round_to_odd_float(llvm::Value* wide) const;

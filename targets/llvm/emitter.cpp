@@ -15,8 +15,6 @@ using llvm::Value;
 
 bool is_vector(const Value* x) { return x->getType()->isVectorTy(); }
 
-Op op_of(Combiner combiner, DType dtype) { return combine(combiner, load(dtype, 0, {}), load(dtype, 1, {})).op(); }
-
 }  // namespace
 
 Emitter::Emitter(llvm::IRBuilder<>& builder, const tir::Kernel& kernel, Options options)
@@ -133,6 +131,9 @@ void Emitter::emit_branch(const tir::Stmt& branch) {
 }
 
 void Emitter::emit_store(const tir::Stmt& stmt) {
+  if (!stmt.combiner && stmt.value.op() == Op::Load && is_half(stmt.value.dtype())) {
+    return store_bits(stmt.buffer, stmt.index, load_bits(static_cast<int>(stmt.value->id), stmt.value.arg(0)));
+  }
   if (!stmt.combiner) return store(stmt.buffer, stmt.index, value(stmt.value));
   const DType dtype = stmt.value.dtype();
   const Expr old = kiln::load(dtype, stmt.buffer, {stmt.index});
@@ -140,8 +141,8 @@ void Emitter::emit_store(const tir::Stmt& stmt) {
     return store(stmt.buffer, stmt.index, value(combine(*stmt.combiner, old, stmt.value)));
 
   Value* terms = b_.CreateSelect(mask_, widen(value(stmt.value)), widen(value(identity(*stmt.combiner, dtype))));
-  Value* args[] = {value(old), join_lanes(*stmt.combiner, dtype, terms)};
-  store(stmt.buffer, stmt.index, arithmetic_.apply(op_of(*stmt.combiner, dtype), dtype, dtype, args));
+  Value* total = join_lanes(*stmt.combiner, dtype, terms);
+  store(stmt.buffer, stmt.index, arithmetic_.combine(*stmt.combiner, dtype, value(old), total));
 }
 
 Value* Emitter::join_lanes(Combiner combiner, DType dtype, Value* lanes) {
@@ -150,7 +151,7 @@ Value* Emitter::join_lanes(Combiner combiner, DType dtype, Value* lanes) {
     std::iota(picks.begin(), picks.end(), 0);
     Value* low = b_.CreateShuffleVector(lanes, picks);
     std::iota(picks.begin(), picks.end(), half);
-    lanes = arithmetic_.apply(op_of(combiner, dtype), dtype, dtype, {low, b_.CreateShuffleVector(lanes, picks)});
+    lanes = arithmetic_.combine(combiner, dtype, low, b_.CreateShuffleVector(lanes, picks));
   }
   return b_.CreateExtractElement(lanes, uint64_t{0});
 }

@@ -36,11 +36,18 @@ class Emitter {
  protected:
   // A statement that the threads of a task carry out together.
   virtual void emit_collective(const tir::Stmt& stmt);
-  llvm::Value* address(int buffer, const Expr& index);
+
   void emit_if(llvm::Value* condition, llvm::function_ref<void()> body, llvm::function_ref<void()> otherwise = {});
+
+  // In memory.cpp.
+  llvm::Value* address(int buffer, const Expr& index);
+  llvm::Align alignment_of(int buffer, const Expr& index) const;
+  llvm::Value* load(int buffer, const Expr& index);
+  void store(int buffer, const Expr& index, llvm::Value* value);
 
   llvm::IRBuilder<>& b_;
   Arithmetic arithmetic_;
+  const tir::Kernel& kernel_;
 
  private:
   // In emitter.cpp.
@@ -60,12 +67,11 @@ class Emitter {
   struct Place;
   Place locate(int buffer, const Expr& index);
   llvm::Value* lane_addresses(const Place& place);
-  llvm::Value* load(int buffer, const Expr& index);
+  llvm::Value* load_bits(int buffer, const Expr& index);
   llvm::Value* load_strided(const Place& place, int64_t stride, int count);
-  void store(int buffer, const Expr& index, llvm::Value* value);
+  void store_bits(int buffer, const Expr& index, llvm::Value* value);
   std::optional<int> leading_lanes() const;
 
-  const tir::Kernel& kernel_;
   Options options_;
   std::vector<llvm::Value*> pointers_;
   llvm::Value* error_word_ = nullptr;

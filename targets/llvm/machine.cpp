@@ -1,5 +1,6 @@
 #include "targets/llvm/machine.h"
 
+#include <llvm/Analysis/TargetTransformInfo.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/Verifier.h>
@@ -23,6 +24,10 @@ void register_targets() {
   std::call_once(once, [] {
     llvm::InitializeNativeTarget();
     llvm::InitializeNativeTargetAsmPrinter();
+    LLVMInitializeNVPTXTargetInfo();
+    LLVMInitializeNVPTXTarget();
+    LLVMInitializeNVPTXTargetMC();
+    LLVMInitializeNVPTXAsmPrinter();
   });
 }
 
@@ -54,6 +59,7 @@ std::string generate_code(const Machine& machine, CodeForm form, const std::func
   if (llvm::verifyModule(module, &stream)) fail(Status::Internal, "bug in kiln: invalid LLVM IR: {}", code.c_str());
 
   llvm::legacy::PassManager passes;
+  passes.add(llvm::createTargetTransformInfoWrapperPass(target->getTargetIRAnalysis()));
   passes.add(llvm::createSROAPass());
   passes.add(llvm::createEarlyCSEPass());
   if (form != CodeForm::Ir) {

@@ -32,12 +32,16 @@ Emitter::Place Emitter::locate(int buffer, const Expr& index) {
   }
   place.is_private = scope == tir::Scope::Private;
 
-  int64_t alignment = tir::is_argument(kernel_.buffers[buffer]) ? options_.argument_alignment : kAlignment;
-  const Polynomial first(place.first);
-  for (const Polynomial::Term& term : first.terms())
-    alignment = std::gcd(alignment, term.coefficient % alignment * size_of(dtype));
-  place.first_alignment = llvm::Align(std::max<int64_t>(alignment, size_of(dtype)));
+  place.first_alignment = alignment_of(buffer, place.first);
   return place;
+}
+
+llvm::Align Emitter::alignment_of(int buffer, const Expr& index) const {
+  const int size = size_of(kernel_.buffers[buffer].dtype);
+  int64_t alignment = tir::is_argument(kernel_.buffers[buffer]) ? options_.argument_alignment : kAlignment;
+  const Polynomial sum(index);
+  for (const Polynomial::Term& term : sum.terms()) alignment = std::gcd(alignment, term.coefficient % alignment * size);
+  return llvm::Align(std::max<int64_t>(alignment, size));
 }
 
 // The constant part comes last, so that the copies of an unrolled access share one base register.
@@ -92,6 +96,14 @@ Value* Emitter::load_strided(const Place& place, int64_t stride, int count) {
 }
 
 Value* Emitter::load(int buffer, const Expr& index) {
+  return arithmetic_.from_memory(kernel_.buffers[buffer].dtype, load_bits(buffer, index));
+}
+
+void Emitter::store(int buffer, const Expr& index, Value* value) {
+  store_bits(buffer, index, arithmetic_.to_memory(kernel_.buffers[buffer].dtype, value));
+}
+
+Value* Emitter::load_bits(int buffer, const Expr& index) {
   const Place place = locate(buffer, index);
   llvm::Type* type = place.stride == 0 ? place.element : llvm::FixedVectorType::get(place.element, lanes_);
   // Lanes that are off hold zeros, which are never slow to compute with.
@@ -111,12 +123,12 @@ Value* Emitter::load(int buffer, const Expr& index) {
   } else {
     result = b_.CreateMaskedGather(type, lane_addresses(place), place.element_alignment, mask_, zeros);
   }
-  return arithmetic_.from_memory(kernel_.buffers[buffer].dtype, result);
+  return result;
 }
 
-void Emitter::store(int buffer, const Expr& index, Value* value) {
+void Emitter::store_bits(int buffer, const Expr& index, Value* value) {
   const Place place = locate(buffer, index);
-  value = arithmetic_.to_memory(kernel_.buffers[buffer].dtype, value);
+
   if (place.stride != 0) value = widen(value);
 
   if (place.stride == 0 || (place.stride == 1 && leading_lanes() == lanes_)) {

@@ -4,12 +4,8 @@
 
 namespace kiln::test {
 
-// Calls so far, by any thread and any library. The test executable sees them by defining the functions itself.
-struct Allocations {
-  int64_t from_malloc;  // and its relatives, which operator new ends in too
-  int64_t from_mimalloc;
-};
-
-Allocations allocations_so_far();
+// Calls of malloc and its relatives so far, by any thread and any library. The test executable sees them by defining
+// the functions itself. Each block that kiln takes from mimalloc counts too, as its reference count comes from new.
+int64_t allocations_so_far();
 
 }  // namespace kiln::test

@@ -33,23 +33,21 @@ auto signal_handlers() {
 
 TEST_CASE_FIXTURE(Host, "a cached call into the host's memory allocates nothing") {
   const auto check_model = [&](const OnnxModel& onnx, int threads, const kiln_tensor& input) {
-    const Allocations at_start = allocations_so_far();
+    const int64_t at_start = allocations_so_far();
     const Context context = make_context(load(onnx, make_runtime(threads)));
     Floats y(kBatch * kWidth);
     kiln_tensor output = into(y);
     must(kiln_run, context.get(), &input, 1, &output, 1, 0);
 
-    const Allocations before = allocations_so_far();
+    const int64_t before = allocations_so_far();
     int failures = 0;
     for (int call = 0; call < 100; ++call)
       failures += kiln_run(context.get(), &input, 1, &output, 1, 0, nullptr) != KILN_OK;
-    const Allocations after = allocations_so_far();
+    const int64_t after = allocations_so_far();
     CHECK(failures == 0);
-    CHECK(after.from_malloc == before.from_malloc);
-    CHECK(after.from_mimalloc == before.from_mimalloc);
-    // The counters do see the library's calls.
-    CHECK(before.from_malloc > at_start.from_malloc + 100);
-    CHECK(before.from_mimalloc > at_start.from_mimalloc);
+    CHECK(after == before);
+    // The counter does see the library's calls.
+    CHECK(before > at_start + 100);
   };
   check_model(biased_relu(), 1, view(Floats{1, 5}, {1, 2}));
   check_model(table_lookup(), 1, view(Ints{2, 0}, {2}));
@@ -59,12 +57,15 @@ TEST_CASE_FIXTURE(Host, "a cached call into the host's memory allocates nothing"
 TEST_CASE("tensors come from mimalloc, while the host keeps its own malloc and operator new") {
   for (const int scope : {RTLD_LOCAL, RTLD_GLOBAL}) {
     const Host host(scope);
-    const auto is_mimalloc = reinterpret_cast<bool (*)(const void*)>(host.symbol("mi_is_in_heap_region"));
+
     const Floats x = {1, 5};
     const kiln_tensor input = view(x, {1, 2});
     auto output = blank<kiln_tensor>();
     host.must(host.kiln_run, host.make_context(host.load(biased_relu())).get(), &input, 1, &output, 1, 0);
     const Handle<kiln_buffer> buffer(output.buffer, host.kiln_buffer_release);
+    const std::unique_ptr<void, int (*)(void*)> mimalloc(dlopen("libmimalloc.so.2", RTLD_LAZY | RTLD_NOLOAD), dlclose);
+    REQUIRE(mimalloc);
+    const auto is_mimalloc = reinterpret_cast<bool (*)(const void*)>(dlsym(mimalloc.get(), "mi_is_in_heap_region"));
     CHECK(is_mimalloc(output.data));
 
     const std::unique_ptr<void, void (*)(void*)> from_malloc(std::malloc(100), std::free);

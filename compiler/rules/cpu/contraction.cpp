@@ -62,6 +62,7 @@ int64_t most_rows(const Domain& d, const Contraction& match, const Exprs& rows) 
 }
 
 bool should_pack(const Domain& d, const Contraction& match) {
+  if (!is_worth_copying(match.vector, d.nest(), d.buffers())) return false;
   if (is_constant_operand(match.vector, d.nest(), d.buffers())) return true;
   const Exprs loads = buffer_loads(match.vector);
   if (d.schedule().group().is_chain && std::ranges::any_of(loads, [&](const Expr& access) {
@@ -75,7 +76,8 @@ bool should_pack(const Domain& d, const Contraction& match) {
   };
   if (match.vector.op() != Op::Load || is_scattered(match.vector)) return reuse >= 4;
   // A panel that is read in place thrashes the caches once its rows lie far apart.
-  const int64_t step = step_hint(match.vector, d.buffers(), d.reduce_axes().back()) * size_of(match.vector.dtype());
+  const int64_t step = step_hint(match.vector, d.buffers(), ordered_reduce_axes(d.nest(), d.buffers()).back()) *
+                       size_of(match.vector.dtype());
   return reuse >= 32 && step > 4 * d.cpu().vector_bytes && step * d.nest().terms_hint() > d.cpu().l2_bytes / 8;
 }
 
@@ -108,7 +110,7 @@ std::optional<Tiling> contraction(Domain& d) {
   if (!match || d.nest().reduce_axes().empty()) return std::nullopt;
 
   const Exprs scalar_loads = buffer_loads(match->scalar);
-  const Exprs reduce = scalar_loads.empty() ? d.reduce_axes()
+  const Exprs reduce = scalar_loads.empty() ? ordered_reduce_axes(d.nest(), d.buffers())
                                             : in_memory_order(d.nest().reduce_axes(), scalar_loads.back(), d.buffers());
   const Exprs rows = tiled_rows(d, *match);
   const std::optional<Loop> row_loop = rows.empty() ? std::nullopt : std::optional(d.merge(rows));
@@ -143,7 +145,7 @@ std::optional<Tiling> contraction(Domain& d) {
 
   const Axis step = d.loop(reduce.back()).axis;
   if (reduce.size() > 1 && reduce.back()->limit->range.high <= 3) d.schedule().bind(step, Binding::Unrolled);
-  if (is_weight && !all_panels_stay && row_loop && !d.schedule().group().is_chain) {
+  if (is_weight && packed.defined() && !all_panels_stay && row_loop && !d.schedule().group().is_chain) {
     Exprs all_rows = other_rows;
     all_rows.insert(all_rows.end(), rows.begin(), rows.end());
     prefetch_next_panel(d, packed, all_rows, reduce, tile, step);

@@ -30,18 +30,6 @@ std::vector<Loop> Domain::loops(const Exprs& axes) const {
   return result;
 }
 
-Exprs Domain::accesses() const {
-  Exprs all = nest().loads();
-  all.push_back(nest().target());
-  return all;
-}
-
-Exprs Domain::reduce_axes() const {
-  const Exprs loads = buffer_loads(nest().term);
-  if (loads.empty()) return nest().reduce_axes();
-  return in_memory_order(nest().reduce_axes(), largest_access(loads, buffers()), buffers());
-}
-
 void Domain::narrow(const Expr& axis, Loop block) {
   loops_[axis] = block;
   narrowed_.push_back(axis);
@@ -49,22 +37,7 @@ void Domain::narrow(const Expr& axis, Loop block) {
 
 Exprs Domain::lane_run() const {
   // Under a split of a merged axis, the boxes of a chain would be loose.
-  return contiguous_run(lane_axis_, without(spatial_, narrowed_), accesses(), buffers());
-}
-
-Exprs Domain::short_axes(const Exprs& taken) const {
-  constexpr int64_t kLongestAxis = 4;
-  constexpr int64_t kMostInstructions = 512;
-  int64_t copies = 1;
-  const int64_t cost = arithmetic_cost(nest().reduction ? nest().term : nest().value) + 2;
-  Exprs found;
-  for (const Expr& axis : without(spatial_, taken)) {
-    const int64_t extent = axis->limit->range.high;
-    if (extent > kLongestAxis || copies * extent > kLongestAxis || copies * extent * cost > kMostInstructions) continue;
-    copies *= extent;
-    found.push_back(axis);
-  }
-  return found;
+  return contiguous_run(lane_axis_, without(spatial_, narrowed_), nest().accesses(), buffers());
 }
 
 Loop Domain::merge(const Exprs& axes) const {
@@ -78,17 +51,6 @@ Loop Domain::merge(const Exprs& axes) const {
 std::pair<Loop, Loop> Domain::split(Loop whole, int64_t factor) const {
   const auto [outer, inner] = schedule_.split(whole.axis, factor);
   return {{outer, div_up(whole.size, factor)}, {inner, std::min(whole.size, factor)}};
-}
-
-void Domain::pack_constants(int64_t width) const {
-  for (const Expr& access : nest().loads()) {
-    const std::optional<int64_t> stride = lane_stride(access, buffers(), lane_axis_, lanes_);
-    if (stride == 0 || stride == 1 || !is_constant_operand(access, nest(), buffers())) continue;
-    // Copying helps only what is read more than once, and what is computed once is best left alone.
-    if (buffers().at(nest().output).is_constant || !nest().has_box_reduction() || !contains(nest().loads(), access))
-      continue;
-    schedule_.pack(nest_, access, lane_axis_, width, without(nest().reduce_axes(), {lane_axis_}));
-  }
 }
 
 void Domain::arrange(const std::vector<Loop>& outer, const std::vector<Loop>& reduce,

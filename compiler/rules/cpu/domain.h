@@ -38,14 +38,9 @@ class Domain {
   const Exprs& spatial() const { return spatial_; }
   Loop loop(const Expr& axis) const { return loops_.at(axis); }
   std::vector<Loop> loops(const Exprs& axes) const;
-  // The nest's loads and its store.
-  Exprs accesses() const;
-  // The reduce axes, in the order of the memory that they walk.
-  Exprs reduce_axes() const;
+
   // The spatial axes that can be merged with the lane axis without breaking any contiguous access, and that axis.
   Exprs lane_run() const;
-  // Short spatial axes besides `taken`. Unrolling them lets their iterations share what does not depend on them.
-  Exprs short_axes(const Exprs& taken) const;
 
   // A chain uses these to hand over just a block of rows.
   void narrow(const Expr& axis, Loop block);
@@ -53,8 +48,7 @@ class Domain {
 
   Loop merge(const Exprs& axes) const;
   std::pair<Loop, Loop> split(Loop loop, int64_t factor) const;
-  // Packs the constants whose lanes are not contiguous, in panels of `width`.
-  void pack_constants(int64_t width) const;
+
   // Orders the loops as listed, and binds the last of `tile` to lanes and the others in it to be unrolled.
   void arrange(const std::vector<Loop>& outer, const std::vector<Loop>& reduce, const std::vector<Loop>& tile) const;
 

@@ -2,6 +2,7 @@
 
 #include "compiler/expr/traverse.h"
 #include "compiler/rules/cpu/domain.h"
+#include "compiler/rules/packing.h"
 #include "vm/integer.h"
 
 namespace kiln::cpu {
@@ -10,11 +11,12 @@ namespace kiln::cpu {
 std::optional<Tiling> row_reduction(Domain& d) {
   if (!contains(d.nest().reduce_axes(), d.lane_axis())) return std::nullopt;
 
-  d.pack_constants(d.lanes());
-  const Exprs reduce = d.reduce_axes();
-  const Exprs run = d.nest().has_box_reduction() ? contiguous_run(d.lane_axis(), reduce, d.accesses(), d.buffers())
-                                                 : Exprs{d.lane_axis()};
-  const Exprs unrolled = d.short_axes({});
+  pack_constants(d.schedule(), d.index(), d.lane_axis(), d.lanes());
+  const Exprs reduce = ordered_reduce_axes(d.nest(), d.buffers());
+  const Exprs run = d.nest().has_box_reduction()
+                        ? contiguous_run(d.lane_axis(), reduce, d.nest().accesses(), d.buffers())
+                        : Exprs{d.lane_axis()};
+  const Exprs unrolled = short_axes(d.nest(), d.spatial());
   const Loop row = d.merge(run);
 
   // Several registers of partial results hide the latency of a cheap term.
@@ -46,7 +48,7 @@ void spread_reduction(Schedule& schedule, int index, const CpuTarget& cpu) {
   const std::optional<Contraction> product = match_contraction(nest, d.lane_axis());
   if (tiles >= 8 || (product && outputs > d.lanes())) return;
 
-  const Exprs reduce = d.reduce_axes();
+  const Exprs reduce = ordered_reduce_axes(d.nest(), d.buffers());
   const auto is_long = [&](const Expr& axis) { return d.loop(axis).size >= 8; };
   const auto axis = std::ranges::find_if(reduce, is_long);
   if (axis == reduce.end()) return;

@@ -1,5 +1,6 @@
 #include "compiler/expr/traverse.h"
 #include "compiler/rules/cpu/domain.h"
+#include "compiler/rules/packing.h"
 #include "vm/integer.h"
 
 namespace kiln::cpu {
@@ -26,7 +27,7 @@ bool windows_overlap(const Domain& d, const Expr& axis) {
 std::optional<Tiling> window(Domain& d) {
   if (!d.nest().reduction || !contains(d.spatial(), d.lane_axis())) return std::nullopt;
 
-  d.pack_constants(d.lanes());
+  pack_constants(d.schedule(), d.index(), d.lane_axis(), d.lanes());
   const Exprs run = d.lane_run();
   Exprs others = without(d.spatial(), run);
   const Loop across = d.merge(run);
@@ -48,7 +49,7 @@ std::optional<Tiling> window(Domain& d) {
   }
   tiling.outer.push_back(panels);
 
-  const Exprs reduce = d.reduce_axes();
+  const Exprs reduce = ordered_reduce_axes(d.nest(), d.buffers());
   d.arrange(tiling.outer, d.loops(reduce), tile);
   constexpr int64_t kWidestWindow = 7;
   if (tiles_rows && !reduce.empty() && reduce.back()->limit->range.high <= kWidestWindow) {

@@ -1,0 +1,85 @@
+#include "compiler/rules/gpu/tiles.h"
+
+#include <algorithm>
+#include <cmath>
+#include <span>
+
+#include "vm/integer.h"
+
+namespace kiln::gpu {
+namespace {
+
+constexpr Tile kTiles[] = {
+    {128, 128, 16, 8, 8},  {128, 64, 16, 8, 8},   {128, 64, 16, 8, 4},     {64, 64, 16, 4, 4},
+    {64, 64, 32, 8, 4, 2}, {128, 32, 16, 8, 4},   {64, 32, 32, 4, 4, 2},   {32, 64, 32, 4, 4, 2},
+    {128, 16, 16, 4, 4},   {64, 16, 32, 4, 4, 2}, {32, 32, 16, 4, 4, 2},   {32, 32, 64, 4, 4, 4},
+    {16, 32, 64, 4, 4, 8}, {32, 16, 64, 4, 4, 8}, {16, 16, 128, 4, 4, 16}, {16, 16, 32, 4, 4, 8},
+};
+
+// The terms are in bytes here.
+constexpr Tile kMatrixTiles[] = {
+    {128, 128, 64, 64, 64}, {128, 64, 64, 64, 32}, {64, 64, 128, 32, 32}, {32, 32, 256, 16, 16}, {16, 32, 256, 16, 8}};
+
+int64_t threads_of(const ProductSize& size, const Tile& tile) {
+  return tile.rows / tile.own_rows * (tile.columns / tile.own_columns) * (size.on_matrix_unit ? 32 : tile.slices);
+}
+
+int64_t shared_bytes(const ProductSize& size, const Tile& tile) {
+  const int64_t padding = row_padding(size, tile);
+  const int64_t staged = (tile.rows + tile.columns) * tile.terms +
+                         padding * (std::max(tile.rows, tile.terms) + std::max(tile.columns, tile.terms));
+  const int64_t joined = tile.slices > 1 ? tile.rows * tile.columns * tile.slices : 0;
+  return (2 * staged + joined) * size.element_bytes + 3 * static_cast<int64_t>(kAlignment);
+}
+
+// In cycles of a multiprocessor that does 128 multiply-adds and reads 40 bytes from its last cache in each.
+double estimate(const ProductSize& size, const Tile& tile, const GpuTarget& gpu) {
+  constexpr double kFetchLatency = 500;
+  constexpr double kLaunch = 3500;
+  const auto real = [](int64_t n) { return static_cast<double>(n); };
+
+  // A thread with few accumulators spends its time reading shared memory.
+  const double reuse = real(tile.own_rows * tile.own_columns) / real(tile.own_rows + tile.own_columns);
+  const double rate = size.on_matrix_unit ? 64 * reuse / size.element_bytes : 128 * reuse / (reuse + 1.5);
+  const double step = std::max(real(tile.rows * tile.columns * tile.terms) / rate,
+                               real((tile.rows + tile.columns) * tile.terms * size.element_bytes) / 40);
+
+  const int64_t blocks = size.batch * div_up(size.rows, tile.rows) * div_up(size.columns, tile.columns) * tile.chunks;
+  const double queued = real(div_up(blocks, gpu.multiprocessors));
+  const double at_once = std::clamp(512 / real(threads_of(size, tile)), 1.0, std::max(queued, 1.0));
+  const double steps = real(div_up(size.terms / tile.chunks, tile.terms));
+  const double ends = 2 * kFetchLatency + real(tile.rows * tile.columns * tile.slices) / 8;
+  const double wave = steps * std::max(kFetchLatency + step / 2, at_once * step) + ends;
+  const double joining =
+      kLaunch + real(size.batch * size.rows * size.columns * tile.chunks) * 4 / (16 * gpu.multiprocessors);
+  return queued / at_once * wave + (tile.chunks > 1 ? joining : 0);
+}
+
+}  // namespace
+
+int64_t row_padding(const ProductSize& size, const Tile& tile) {
+  if (!size.on_matrix_unit) return 4;
+  // Eight threads read 64 bytes from each of two rows at once.
+  return tile.terms * size.element_bytes % 128 == 0 ? 64 / size.element_bytes : 0;
+}
+
+std::optional<Tile> best_tile(const ProductSize& size, const GpuTarget& gpu) {
+  constexpr int64_t kMostAccumulatorBytes = 256;
+  std::optional<Tile> best;
+  double least = INFINITY;
+  for (Tile tile : size.on_matrix_unit ? std::span<const Tile>(kMatrixTiles) : std::span<const Tile>(kTiles)) {
+    if (size.on_matrix_unit) tile.terms /= size.element_bytes;
+    if (threads_of(size, tile) > gpu.block_threads || shared_bytes(size, tile) > gpu.shared_bytes) continue;
+    if (!size.on_matrix_unit && tile.own_rows * tile.own_columns * size.element_bytes > kMostAccumulatorBytes) continue;
+    for (const int64_t chunks : size.possible_chunks) {
+      tile.chunks = chunks;
+      const double cycles = estimate(size, tile, gpu);
+      if (cycles >= least) continue;
+      best = tile;
+      least = cycles;
+    }
+  }
+  return best;
+}
+
+}  // namespace kiln::gpu
