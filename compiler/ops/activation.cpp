@@ -14,9 +14,10 @@ Expr swish(const Expr& x, double alpha) { return x * sigmoid(alpha == 1 ? x : al
 Expr celu(const Expr& x, double alpha) { return select(x < 0, alpha * (exp(x / alpha) - 1), x); }
 Expr gelu_erf(const Expr& x) { return 0.5 * x * (1 + erf(x * (1 / std::numbers::sqrt2))); }
 
+// (1 + tanh(u)) / 2 is sigmoid(2u), which does not cancel for a negative u.
 Expr gelu_tanh(const Expr& x) {
   constexpr double kSqrtTwoOverPi = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
-  return 0.5 * x * (1 + tanh(kSqrtTwoOverPi * (x + 0.044715 * x * x * x)));
+  return x * sigmoid(2 * kSqrtTwoOverPi * (x + 0.044715 * x * x * x));
 }
 
 Legalizer plain(Expr (*f)(const Expr&)) {

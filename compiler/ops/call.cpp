@@ -17,6 +17,10 @@ std::vector<int64_t> hints(const Shape& shape) {
 
 }  // namespace
 
+Expr Call::pinned(const Expr& e) const {
+  return rewrite(e, [&](const Expr& part) { return part.op() == Op::Var ? stages_.pin(part) : part; });
+}
+
 Tensor Call::input(int input) const {
   if (!has(input)) fail(Status::InvalidModel, "input {} is missing", input);
   return *inputs_[input];
@@ -64,10 +68,7 @@ Exprs Call::indices(int input, std::string_view attribute) const {
 
 std::vector<double> Call::reals(int input) const {
   std::vector<double> values;
-  for (const Expr& element : stages_.elements(this->input(input))) {
-    if (!element.is_const()) fail(Status::Unsupported, "input {} must not depend on a size that varies", input);
-    values.push_back(element->real);
-  }
+  for (const Expr& element : stages_.elements(this->input(input))) values.push_back(pinned(element)->real);
   return values;
 }
 

@@ -25,6 +25,8 @@ class Call {
   int opset() const { return node_.opset; }
   // max(size, 0), with a guard in place of the max so that index arithmetic stays linear.
   Expr at_least_zero(const Expr& size) const { return stages_.holds(size >= 0) ? size : 0; }
+  // The constant that an expression of sizes is in the call at hand. It ties the plan to those sizes.
+  Expr pinned(const Expr& e) const;
 
   // ---- Inputs and outputs ----
 

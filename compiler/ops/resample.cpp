@@ -82,10 +82,7 @@ Expr cubic_weight(const Expr& d, double a) {
 // Antialiasing widens the filter by as much as the axis shrinks.
 double filter_width(const Call& call, const Stretch& stretch) {
   if (!call.flag("antialias")) return 1;
-  const Expr shrinkage = stretch.denominator / stretch.numerator;
-  Substitution pinned;
-  for (const Expr& size : collect(shrinkage, Op::Var)) pinned[size] = call.stages().pin(size);
-  return std::max(substitute(shrinkage, pinned)->real, 1.0);
+  return std::max(call.pinned(stretch.denominator / stretch.numerator)->real, 1.0);
 }
 
 // A weighted sum of the elements around each coordinate. Taps beyond an end read that end.

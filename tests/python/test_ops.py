@@ -3,6 +3,7 @@
 import itertools
 
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
 from onnx import helper, numpy_helper
@@ -341,6 +342,28 @@ def test_batch_first_layout_only_moves_axes(op, check):
     y, *states = recurrent(op, direction="bidirectional").by_runtime()
     moved = [y.transpose(2, 0, 1, 3), *(state.swapaxes(0, 1) for state in states)]
     check(recurrent(op, direction="bidirectional", layout=1), *moved)
+
+
+# ---- Operands that are computed from sizes ----
+
+
+@pytest.mark.parametrize(
+    "nodes",
+    [
+        "r = Reciprocal(real)  scales = Add(r, r)  y = Resize(x, , scales)",
+        'h = Sqrt(real)  sizes = Cast <to = 7> (h)  y = Resize <mode = "linear", antialias = 1> (x, , , sizes)',
+        "n = Squeeze(real)  step = Sqrt(n)  y = Range(step, n, step)",
+        "narrow = Cast <to = 6> (size)  twice = Add(narrow, narrow)  n = Cast <to = 7> (twice)  y = ConstantOfShape(n)",
+        "n = Squeeze(size)  one = Div(n, n)  y = Range(one, n, one)",
+    ],
+)
+def test_operand_follows_a_size_from_run_to_run(nodes, device):
+    graph = f"g (float[n] x) => (y) {{ size = Shape(x)  real = Cast <to = 1> (size)  {nodes} }}"
+    proto = onnx.parser.parse_model(f'<ir_version: 10, opset_import: ["" : 21]> {graph}')
+    model = kiln.load(proto.SerializeToString(), device)
+    for length in [4, 16, 64, 16]:
+        feeds = {"x": normal(length)}
+        np.testing.assert_allclose(model.run(feeds)[0], ReferenceEvaluator(proto).run(None, feeds)[0], atol=1e-6)
 
 
 # ---- Positions that come from data ----
