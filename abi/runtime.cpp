@@ -27,7 +27,8 @@ kiln_status kiln_runtime_create(const kiln_runtime_options* options, kiln_runtim
     made->threads = chosen.threads > 0 ? chosen.threads : default_thread_count();
     made->disk = {chosen.cache_directory ? chosen.cache_directory : DiskCache::default_folder(),
                   DiskCache::default_capacity()};
-    auto [device, backend] = api::open_device(chosen.device ? chosen.device : "cpu", made->threads, made->disk);
+    auto [device, backend] =
+        api::open_device(chosen.device ? chosen.device : "cpu", {made->threads, made->disk, chosen.allow_tf32 != 0});
     made->device = std::move(device);
     made->kernels = std::make_shared<KernelCache>(std::move(backend), made->threads, made->disk);
     *runtime = made.release();

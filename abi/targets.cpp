@@ -14,7 +14,7 @@ namespace {
 struct Kind {
   std::string_view name;
   std::vector<DeviceEntry> (*list)();
-  OpenDevice (*open)(std::string_view variant, int threads, const DiskCache& disk);
+  OpenDevice (*open)(std::string_view variant, const DeviceOptions& options);
   std::shared_ptr<const Backend> (*backend)(std::string_view variant);
 };
 
@@ -23,10 +23,10 @@ constexpr Kind kCpu{
     .list = []() -> std::vector<DeviceEntry> {
       return {{"cpu", fmt::format("{}, {} threads", find_processor("").description, default_thread_count())}};
     },
-    .open = [](std::string_view variant, int threads, const DiskCache&) -> OpenDevice {
+    .open = [](std::string_view variant, const DeviceOptions& options) -> OpenDevice {
       const Processor processor = find_processor(variant);
       if (!processor.runs_here) fail(Status::DeviceError, "this processor lacks {}", variant);
-      return {make_cpu_device(threads), make_cpu_backend(processor)};
+      return {make_cpu_device(options.threads), make_cpu_backend(processor)};
     },
     .backend = [](std::string_view variant) -> std::shared_ptr<const Backend> {
       return make_cpu_backend(find_processor(variant));
@@ -52,9 +52,9 @@ constexpr Kind kCuda{
       }
       return entries;
     },
-    .open = [](std::string_view variant, int, const DiskCache&) -> OpenDevice {
+    .open = [](std::string_view variant, const DeviceOptions& options) -> OpenDevice {
       const std::shared_ptr<CudaDevice> device = open_cuda_device(ordinal_of(variant));
-      return {device, make_cuda_backend(device, false)};
+      return {device, make_cuda_backend(device, options.allow_tf32)};
     },
     .backend = [](std::string_view variant) -> std::shared_ptr<const Backend> { return make_cuda_backend(variant); },
 };
@@ -80,9 +80,9 @@ std::vector<DeviceEntry> list_devices() {
   return all;
 }
 
-OpenDevice open_device(std::string_view name, int threads, const DiskCache& disk) {
+OpenDevice open_device(std::string_view name, const DeviceOptions& options) {
   const auto [kind, variant] = parse(name);
-  return kind.open(variant, threads, disk);
+  return kind.open(variant, options);
 }
 
 std::shared_ptr<const Backend> open_backend(std::string_view name) {

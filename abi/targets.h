@@ -11,6 +11,12 @@
 // The one place that knows which kinds of device exist. A name is a kind, perhaps with a variant: "cpu:avx2".
 namespace kiln::api {
 
+struct DeviceOptions {
+  int threads;
+  const DiskCache& disk;
+  bool allow_tf32;
+};
+
 struct OpenDevice {
   std::shared_ptr<Device> device;
   std::shared_ptr<const Backend> backend;
@@ -22,7 +28,7 @@ struct DeviceEntry {
 };
 
 std::vector<DeviceEntry> list_devices();
-OpenDevice open_device(std::string_view name, int threads, const DiskCache& disk);
+OpenDevice open_device(std::string_view name, const DeviceOptions& options);
 // For showing code: the device need not be present.
 std::shared_ptr<const Backend> open_backend(std::string_view name);
 

@@ -47,9 +47,9 @@ def prepare(workload: Path | Large, device: str) -> Prepared:
 
     resident = {name: model.to_device(array) for name, array in feeds.items()}
     result = Result()
+    model.run(resident)  # only later runs go through a graph, like those that are timed
     try:
-        for _ in range(3):  # the first run launches kernel by kernel, the second records and the third replays
-            result.error = check([output.numpy() for output in model.run_on_device(resident)], expected, allowed)
+        result.error = check([output.numpy() for output in model.run_on_device(resident)], expected, allowed)
     except WrongResult as wrong:
         result.failure = str(wrong)
     result.compile_seconds = model.stats.compile_nanoseconds / 1e9
