@@ -46,9 +46,8 @@ void estimate_work(const Group& group, Plan::Site& site) {
   }
   for (const auto& [id, count] : elements) {
     const Buffer& buffer = group.buffers.at(static_cast<int>(id));
-    const bool is_internal =
-        group.is_chain && id != group.nests.back().output && std::ranges::count(group.nests, id, &Nest::output) > 0;
-    site.bytes += is_internal ? 0 : std::min(buffer.bytes_hint(), count * size_of(buffer.dtype));
+    site.bytes +=
+        group.is_internal(static_cast<int>(id)) ? 0 : std::min(buffer.bytes_hint(), count * size_of(buffer.dtype));
   }
   constexpr int64_t kFlopsPerCycle = 48;
   constexpr int64_t kBytesPerCycle = 32;

@@ -90,6 +90,17 @@ Exprs ordered_reduce_axes(const Nest& nest, const Buffers& buffers) {
                        : in_memory_order(nest.reduce_axes(), largest_access(loads, buffers), buffers);
 }
 
+Expr sliding_axis(const Nest& nest, const Expr& spatial) {
+  for (const Expr& access : buffer_loads(nest.term)) {
+    for (const Expr& index : access.args()) {
+      for (const Expr& axis : nest.reduce_axes()) {
+        if (uses(index, spatial) && uses(index, axis)) return axis;
+      }
+    }
+  }
+  return {};
+}
+
 Exprs short_axes(const Nest& nest, const Exprs& candidates) {
   constexpr int64_t kMostCopies = 4;
   constexpr int64_t kMostInstructions = 512;

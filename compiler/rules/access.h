@@ -27,6 +27,9 @@ Expr largest_access(const Exprs& accesses, const Buffers& buffers);
 // The reduce axes, in the order of the largest memory that they walk.
 Exprs ordered_reduce_axes(const Nest& nest, const Buffers& buffers);
 
+// The reduce axis along which neighbours on a spatial axis read some of the same elements, if there is one.
+Expr sliding_axis(const Nest& nest, const Expr& spatial);
+
 // Candidates so short that unrolling them is cheap. Their iterations then share what does not depend on them.
 Exprs short_axes(const Nest& nest, const Exprs& candidates);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <optional>
 #include <vector>
@@ -81,6 +82,11 @@ struct Group {
   std::vector<Nest> nests;
   Buffers buffers;
   bool is_chain = false;
+
+  // Whether the buffer only passes values within a chain.
+  bool is_internal(int buffer) const {
+    return is_chain && buffer != nests.back().output && std::ranges::count(nests, buffer, &Nest::output) > 0;
+  }
 };
 
 }  // namespace kiln

@@ -64,12 +64,10 @@ int64_t most_rows(const Domain& d, const Contraction& match, const Exprs& rows) 
 bool should_pack(const Domain& d, const Contraction& match) {
   if (!is_worth_copying(match.vector, d.nest(), d.buffers())) return false;
   if (is_constant_operand(match.vector, d.nest(), d.buffers())) return true;
-  const Exprs loads = buffer_loads(match.vector);
-  if (d.schedule().group().is_chain && std::ranges::any_of(loads, [&](const Expr& access) {
-        return std::ranges::count(d.schedule().group().nests, access->id, &Nest::output) > 0;
-      })) {
-    return false;
-  }
+  const auto is_internal = [&](const Expr& access) {
+    return d.schedule().group().is_internal(static_cast<int>(access->id));
+  };
+  if (std::ranges::any_of(buffer_loads(match.vector), is_internal)) return false;
   const int64_t reuse = points_hint(match.rows);
   const auto is_scattered = [&](const Expr& access) {
     return lane_stride(access, d.buffers(), d.lane_axis(), d.lanes()) != 1;
@@ -110,14 +108,19 @@ std::optional<Tiling> contraction(Domain& d) {
   if (!match || d.nest().reduce_axes().empty()) return std::nullopt;
 
   const Exprs scalar_loads = buffer_loads(match->scalar);
-  const Exprs reduce = scalar_loads.empty() ? ordered_reduce_axes(d.nest(), d.buffers())
-                                            : in_memory_order(d.nest().reduce_axes(), scalar_loads.back(), d.buffers());
+  Exprs reduce = scalar_loads.empty() ? ordered_reduce_axes(d.nest(), d.buffers())
+                                      : in_memory_order(d.nest().reduce_axes(), scalar_loads.back(), d.buffers());
   const Exprs rows = tiled_rows(d, *match);
   const std::optional<Loop> row_loop = rows.empty() ? std::nullopt : std::optional(d.merge(rows));
   const Loop columns = d.loop(d.lane_axis());
   const int64_t terms = d.nest().terms_hint();
   const Tile tile = best_tile({row_loop ? row_loop->size : 1, div_up(columns.size, d.lanes())}, terms,
                               most_rows(d, *match, rows), d.cpu());
+
+  // A tile of one vector has a load for every multiply-add, unless the steps along a window share theirs.
+  const Expr sliding = rows.empty() || tile.vectors > 1 ? Expr() : sliding_axis(d.nest(), rows.back());
+  const bool slides = sliding.defined() && sliding->limit->range.high <= 7;
+  if (slides) std::ranges::stable_partition(reduce, [&](const Expr& axis) { return axis != sliding; });
 
   const int64_t width = tile.vectors * d.lanes();
   const bool is_weight = is_constant_operand(match->vector, d.nest(), d.buffers());
@@ -144,7 +147,9 @@ std::optional<Tiling> contraction(Domain& d) {
   d.arrange(tiling.outer, d.loops(reduce), block);
 
   const Axis step = d.loop(reduce.back()).axis;
-  if (reduce.size() > 1 && reduce.back()->limit->range.high <= 3) d.schedule().bind(step, Binding::Unrolled);
+  if (reduce.size() > 1 && (slides || reduce.back()->limit->range.high <= 3))
+    d.schedule().bind(step, Binding::Unrolled);
+
   if (is_weight && packed.defined() && !all_panels_stay && row_loop && !d.schedule().group().is_chain) {
     Exprs all_rows = other_rows;
     all_rows.insert(all_rows.end(), rows.begin(), rows.end());

@@ -9,16 +9,6 @@ namespace {
 // The largest tile up to `most` that cuts `extent` into nearly equal parts.
 int64_t even_tile(int64_t extent, int64_t most) { return div_up(extent, div_up(extent, std::max<int64_t>(most, 1))); }
 
-// Whether neighbours along `axis` read some of the same elements.
-bool windows_overlap(const Domain& d, const Expr& axis) {
-  return std::ranges::any_of(buffer_loads(d.nest().term), [&](const Expr& access) {
-    return std::ranges::any_of(access.args(), [&](const Expr& index) {
-      return uses(index, axis) &&
-             std::ranges::any_of(d.nest().reduce_axes(), [&](const Expr& r) { return uses(index, r); });
-    });
-  });
-}
-
 }  // namespace
 
 // Each lane has its own output and reduces alone: depthwise convolution, pooling, and reductions down columns.
@@ -34,7 +24,7 @@ std::optional<Tiling> window(Domain& d) {
   const int64_t vectors = div_up(across.size, d.lanes());
   const int64_t term_cost = arithmetic_cost(d.nest().term) + 2;
   const int64_t accumulators = term_cost > 12 ? 4 : d.cpu().vector_registers / 4;
-  const bool tiles_rows = !others.empty() && (vectors < 4 || windows_overlap(d, others.back()));
+  const bool tiles_rows = !others.empty() && (vectors < 4 || sliding_axis(d.nest(), others.back()).defined());
 
   const int64_t width = tiles_rows ? 1 : even_tile(vectors, 2 * accumulators);
   const auto [panels, panel] = d.split(across, width * d.lanes());
