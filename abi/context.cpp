@@ -45,7 +45,8 @@ kiln_status kiln_run(kiln_context* handle, const kiln_tensor* inputs, size_t inp
   return api::guarded(error, [&] {
     Context& context = api::required(handle, "context").context;
     const Program& program = context.model().program();
-    if ((flags & ~KILN_RUN_PROFILE) != 0) fail(Status::InvalidArgument, "flags is {}, which has unknown bits", flags);
+    if ((flags & ~(KILN_RUN_PROFILE | KILN_RUN_NO_COMPILE)) != 0)
+      fail(Status::InvalidArgument, "flags is {}, which has unknown bits", flags);
 
     const api::TensorList given(inputs, input_count, program.inputs.size(), "inputs");
     const api::TensorList wanted(outputs, output_count, program.outputs.size(), "outputs");
@@ -54,7 +55,7 @@ kiln_status kiln_run(kiln_context* handle, const kiln_tensor* inputs, size_t inp
       context.destination(i) = {static_cast<std::byte*>(wanted[i].data), wanted[i].size,
                                 api::is_on_device(wanted[i], program.outputs[i])};
     }
-    context.run((flags & KILN_RUN_PROFILE) != 0);
+    context.run({.timed = (flags & KILN_RUN_PROFILE) != 0, .may_compile = (flags & KILN_RUN_NO_COMPILE) == 0});
     deliver(context, wanted, output_count);
   });
 }
@@ -69,12 +70,8 @@ kiln_status kiln_context_profile(const kiln_context* context, size_t index, kiln
     const std::vector<Context::Timing>& timings = api::required(context, "context").context.timings();
     if (index >= timings.size())
       fail(Status::InvalidArgument, "there is no profile entry {}: the run has {}", index, timings.size());
-    const auto [site, launches, nanoseconds] = timings[index];
+    const auto& [name, launches, nanoseconds, flops, bytes] = timings[index];
     api::give(profile, "kiln_kernel_profile",
-              {.name = site->name.c_str(),
-               .launches = launches,
-               .nanoseconds = nanoseconds,
-               .flops = site->flops * launches,
-               .bytes = site->bytes * launches});
+              {.name = name.c_str(), .launches = launches, .nanoseconds = nanoseconds, .flops = flops, .bytes = bytes});
   });
 }

@@ -13,7 +13,7 @@ namespace kiln::api {
 namespace {
 
 static_assert(static_cast<int>(Status::InvalidArgument) == KILN_INVALID_ARGUMENT &&
-              static_cast<int>(Status::Internal) == KILN_INTERNAL);
+              static_cast<int>(Status::NotReady) == KILN_NOT_READY);
 
 // Given out when there is not even the memory for an error.
 kiln_error out_of_memory{KILN_OUT_OF_MEMORY, "out of memory"};

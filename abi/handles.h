@@ -14,6 +14,7 @@ struct kiln_buffer : kiln::api::Counted {
 
 struct kiln_runtime : kiln::api::Counted {
   int threads = 1;
+  size_t most_plans = kiln::Model::kDefaultMostPlans;
   kiln::DiskCache disk;
   std::shared_ptr<kiln::Device> device;
   std::shared_ptr<kiln::KernelCache> kernels;

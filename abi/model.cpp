@@ -4,6 +4,7 @@
 #include "abi/targets.h"
 #include "abi/tensors.h"
 #include "compiler/onnx/reader.h"
+#include "vm/prepare.h"
 
 using namespace kiln;
 
@@ -12,7 +13,7 @@ namespace {
 kiln_model* make_model(const kiln_runtime& runtime, Graph graph) {
   auto made = std::make_unique<kiln_model>();
   made->compiler = std::make_shared<Compiler>(std::move(graph), runtime.kernels);
-  made->model = std::make_shared<Model>(made->compiler->program(), runtime.device, made->compiler);
+  made->model = std::make_shared<Model>(made->compiler->program(), runtime.device, made->compiler, runtime.most_plans);
   return made.release();
 }
 
@@ -92,9 +93,22 @@ kiln_status kiln_model_find_input(const kiln_model* model, const char* name, siz
 kiln_status kiln_model_prepare(kiln_model* model, const kiln_tensor* inputs, size_t input_count, kiln_error** error) {
   return api::guarded(error, [&] {
     const Program& program = program_of(model);
-    walk_shapes(
-        program, borrow_shapes(program, inputs, input_count),
-        [&](int region, std::span<const Array* const> arrays) { return model->model->plan_for(region, arrays)->plan; });
+    prepare(model->model, borrow_shapes(program, inputs, input_count));
+  });
+}
+
+kiln_status kiln_model_prepare_dynamic(kiln_model* model, const kiln_tensor* inputs, size_t input_count,
+                                       const kiln_dynamic_axis* axes, size_t axis_count, kiln_error** error) {
+  return api::guarded(error, [&] {
+    const Program& program = program_of(model);
+    const size_t stride = axis_count > 0 ? api::checked_size(api::required(axes, "axes"), "kiln_dynamic_axis") : 0;
+    std::vector<FreeSize> free;
+    for (size_t i = 0; i < axis_count; ++i) {
+      const auto& axis = *reinterpret_cast<const kiln_dynamic_axis*>(reinterpret_cast<const char*>(axes) + i * stride);
+      free.push_back(
+          {axis.input, axis.axis, axis.least, axis.most == 0 ? kMaxTensorBytes : std::min(axis.most, kMaxTensorBytes)});
+    }
+    prepare_dynamic(model->model, borrow_shapes(program, inputs, input_count), std::move(free));
   });
 }
 

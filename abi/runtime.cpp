@@ -22,15 +22,19 @@ kiln_status kiln_runtime_create(const kiln_runtime_options* options, kiln_runtim
     if (chosen.threads < 0 || chosen.threads > kMostThreads) {
       fail(Status::InvalidArgument, "threads is {}: give 1 to {}, or 0 for the default", chosen.threads, kMostThreads);
     }
+    if (chosen.max_plans < 0) fail(Status::InvalidArgument, "max_plans is {}, which is negative", chosen.max_plans);
 
     auto made = std::make_unique<kiln_runtime>();
     made->threads = chosen.threads > 0 ? chosen.threads : default_thread_count();
+    if (chosen.max_plans > 0) made->most_plans = chosen.max_plans;
     made->disk = {chosen.cache_directory ? chosen.cache_directory : DiskCache::default_folder(),
                   DiskCache::default_capacity()};
     auto [device, backend] =
         api::open_device(chosen.device ? chosen.device : "cpu", {made->threads, made->disk, chosen.allow_tf32 != 0});
     made->device = std::move(device);
-    made->kernels = std::make_shared<KernelCache>(std::move(backend), made->threads, made->disk);
+    KernelCache::Progress progress;
+    if (chosen.progress) progress = std::bind_front(chosen.progress, chosen.progress_user);
+    made->kernels = std::make_shared<KernelCache>(std::move(backend), made->threads, made->disk, progress);
     *runtime = made.release();
   });
 }

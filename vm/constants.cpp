@@ -21,13 +21,17 @@ void fill(const Plan::Site& site, const Specialization& from, const std::vector<
   const int64_t tasks = from.plan.registers[site.tasks];
   queue.reserve(0, from.plan.registers[from.plan.scratch_bytes]);
   if (tasks <= 0) return;
-  queue.launch(
-      {from.kernels[site.kernel].get(), buffers, {}, tasks, site.cost, site.lengths, from.plan.registers.data()});
+  const int64_t* registers = from.plan.registers.data();
+  std::vector<int64_t> sizes;
+  for (const Register size : site.sizes) sizes.push_back(registers[size]);
+  queue.launch({from.kernels[site.kernel].get(), buffers, sizes, tasks, site.scaled(site.cost, registers), site.lengths,
+                registers});
 }
 
 }  // namespace
 
 std::vector<Memory> ConstantStore::load(const Specialization& specialization, const Program& program, Device& device) {
+  const std::scoped_lock lock(mutex_);
   const Plan& plan = specialization.plan;
   const int count = static_cast<int>(plan.constants.size());
   std::vector<Memory> memory(count);

@@ -17,22 +17,30 @@ Context::Context(std::shared_ptr<Model> model)
       destinations_(program_.outputs.size()),
       frames_(program_.regions.size()),
       queue_(model_->device().make_queue()) {
-  for (size_t r = 0; r < frames_.size(); ++r) {
+  for (int r = 0; r < frames_.size(); ++r) {
+    frames_[r].plans = &model_->plans(r);
     for (const auto [slot, decides_shape] : program_.regions[r].inputs) {
       frames_[r].inputs.push_back(decides_shape ? &fetched_[slot] : &slots_[slot]);
     }
   }
 }
 
-void Context::run(bool timed) {
+void Context::run(Options options) {
   const int inputs = static_cast<int>(program_.inputs.size());
   check_inputs(program_, {slots_.data(), program_.inputs.size()});
-  timed_ = timed;
+  options_ = options;
   timings_.clear();
+  if (options.timed) {
+    for (Frame& frame : frames_) frame.first_timing.reset();
+  }
 
   struct {
     Context* context;
     void call_region(int region) const { context->call_region(region); }
+    bool is_true(int slot) const { return context->is_true(slot); }
+    void swap(int a, int b) const { context->swap(a, b); }
+    void begin_stack(int stack) const { context->begin_stack(stack); }
+    void push(int stack, int slot) const { context->push(stack, slot); }
   } machine{this};
   try {
     for (int slot = 0; slot < inputs; ++slot) bind_input(slot);
@@ -53,7 +61,11 @@ bool Context::kernels_reach(const Array& array) const {
 std::byte* Context::stage(int slot) {
   Staging& staging = staging_[slot];
   const size_t bytes = slots_[slot].bytes();
-  if (!staging.memory || staging.capacity < bytes) staging = {model_->device().allocate(bytes), bytes};
+  if (!staging.memory || staging.capacity < bytes) {
+    // What has grown once is likely to grow again.
+    const size_t capacity = std::max(bytes, staging.capacity + staging.capacity / 2);
+    staging = {model_->device().allocate(capacity), capacity};
+  }
   return staging.memory.get();
 }
 
@@ -113,16 +125,27 @@ void Context::fetch_to_host(int slot) {
 }
 
 void Context::select_plan(int region, Frame& frame) {
-  if (frame.loaded && enter(frame.loaded->plan, frame.inputs, frame.registers.data())) return;
+  const uint64_t generation = frame.plans->generation();
+  if (frame.loaded && frame.generation == generation && frame.signature.matches(program_.regions[region], frame.inputs))
+    return;
 
-  std::shared_ptr<const LoadedPlan> loaded = model_->plan_for(region, frame.inputs);
+  // The frame has no plan while its registers are being overwritten.
+  const PlanCache::Handle previous = std::move(frame.loaded);
+  PlanCache::Handle loaded = frame.plans->find(frame.inputs, frame.registers);
+  if (!loaded) {
+    if (!options_.may_compile) fail(Status::NotReady, "these shapes have no plan yet, and the run may not compile one");
+    loaded = model_->plan_for(region, frame.inputs);
+    frame.registers = loaded->plan.registers;
+    ensure(enter(loaded->plan, frame.inputs, frame.registers.data()), "a plan serves the inputs that chose it");
+  }
+  if (loaded != previous) frame.first_timing.reset();
   for (const Plan::Site& site : loaded->plan.sites) {
     buffer_arguments_.resize(std::max(buffer_arguments_.size(), site.buffers.size()));
     size_arguments_.resize(std::max(size_arguments_.size(), site.sizes.size()));
   }
-  frame.registers = loaded->plan.registers;
+  frame.signature.assign(program_.regions[region], frame.inputs);
+  frame.generation = generation;
   frame.loaded = std::move(loaded);
-  ensure(enter(frame.loaded->plan, frame.inputs, frame.registers.data()), "a plan serves the inputs that chose it");
 }
 
 void Context::call_region(int index) {
@@ -143,9 +166,9 @@ void Context::call_region(int index) {
     bind_output(region.outputs[i]);
   }
   arena_ = queue_->reserve(registers[plan.arena_bytes], registers[plan.scratch_bytes]);
-  if (timed_) {
-    first_timing_ = timings_.size();
-    for (const Plan::Site& site : plan.sites) timings_.push_back({&site});
+  if (options_.timed && !frame.first_timing) {
+    frame.first_timing = timings_.size();
+    for (const Plan::Site& site : plan.sites) timings_.push_back({site.name});
   }
 
   struct {
@@ -179,13 +202,15 @@ void Context::launch(const Program::Region& region, const Frame& frame, int site
                       {buffer_arguments_.data(), buffer},
                       {size_arguments_.data(), size},
                       registers[site.tasks],
-                      site.cost,
+                      site.scaled(site.cost, registers),
                       site.lengths,
                       registers};
-  if (!timed_) return queue_->launch(launch);
-  Timing& timing = timings_[first_timing_ + site_index];
+  if (!options_.timed || !frame.first_timing) return queue_->launch(launch);
+  Timing& timing = timings_[*frame.first_timing + site_index];
   timing.launches += 1;
   timing.nanoseconds += queue_->time(launch);
+  timing.flops += site.scaled(site.flops, registers);
+  timing.bytes += site.scaled(site.bytes, registers);
 }
 
 void Context::finish() {

@@ -8,8 +8,8 @@
 
 namespace kiln {
 
-// One caller's registers and working memory for a model. Once it has seen some shapes, it runs them again without
-// allocating or locking.
+// One caller's registers and working memory for a model. It repeats a run with the same shapes, or a trip of a loop,
+// without allocating or locking.
 class Context {
  public:
   // Where an output should go. Without data, a run allocates on the side that `on_device` says.
@@ -20,9 +20,16 @@ class Context {
   };
 
   struct Timing {
-    const Plan::Site* site;
+    std::string name;
     int64_t launches = 0;
     int64_t nanoseconds = 0;
+    int64_t flops = 0;
+    int64_t bytes = 0;
+  };
+
+  struct Options {
+    bool timed = false;
+    bool may_compile = true;  // if not, a run that lacks a plan fails with NotReady
   };
 
   explicit Context(std::shared_ptr<Model> model);
@@ -35,7 +42,7 @@ class Context {
   Array& output(size_t i) { return slots_[program_.output_slot(i)]; }
 
   void use_stream(void* stream) { queue_->use_stream(stream); }
-  void run(bool timed);
+  void run(Options options);
 
   // Of the latest run, if it was timed.
   const std::vector<Timing>& timings() const { return timings_; }
@@ -47,11 +54,15 @@ class Context {
     size_t capacity = 0;
   };
 
-  // A region's latest plan, which is tried first.
+  // A region's latest plan, with its registers as they are for the latest signature.
   struct Frame {
-    std::shared_ptr<const LoadedPlan> loaded;
-    std::vector<int64_t> registers;
+    PlanCache* plans = nullptr;
     std::vector<const Array*> inputs;
+    PlanCache::Handle loaded;
+    uint64_t generation = 0;
+    SignatureCopy signature;
+    std::vector<int64_t> registers;
+    std::optional<size_t> first_timing;
   };
 
   bool kernels_reach(const Array& array) const;
@@ -64,6 +75,12 @@ class Context {
   void call_region(int region);
   void launch(const Program::Region& region, const Frame& frame, int site_index);
   void finish();
+
+  // In control_flow.cpp.
+  bool is_true(int slot);
+  void swap(int a, int b);
+  void begin_stack(int index);
+  void push(int index, int item_slot);
 
   std::shared_ptr<Model> model_;
   const Program& program_;
@@ -79,8 +96,8 @@ class Context {
   std::byte* arena_ = nullptr;
   std::vector<std::byte*> buffer_arguments_;
   std::vector<int64_t> size_arguments_;
-  bool timed_ = false;
-  size_t first_timing_ = 0;  // of the region that is running
+  std::byte condition_{};
+  Options options_;
   std::vector<Timing> timings_;
   std::unique_ptr<Queue> queue_;  // last, so that its work ends before the memory above goes
 };

@@ -7,16 +7,14 @@
 
 namespace kiln {
 
-// Runs verified code, and returns false if a guard stopped it. The machine provides whichever of dim(input, axis),
-// launch(site) and call_region(region) that kind of code may use.
+// Runs verified code, and returns false if a guard stopped it. The machine provides those of the functions
+// below that its kind of code may use.
 template <class Machine>
 bool interpret(const Code& code, int64_t* r, Machine&& machine) {
   for (size_t next = 0; next < code.size();) {
     const auto [opcode, a, b, c] = code[next++];
     switch (opcode) {
       case Opcode::Move: r[a] = r[b]; break;
-      case Opcode::Add: r[a] = wrapping_add(r[b], r[c]); break;
-      case Opcode::Mul: r[a] = wrapping_mul(r[b], r[c]); break;
       case Opcode::Div: r[a] = floor_div(r[b], r[c]); break;
       case Opcode::Mod: r[a] = floor_mod(r[b], r[c]); break;
       case Opcode::Min: r[a] = std::min(r[b], r[c]); break;
@@ -25,17 +23,38 @@ bool interpret(const Code& code, int64_t* r, Machine&& machine) {
       case Opcode::Equal: r[a] = r[b] == r[c]; break;
       case Opcode::Jump: next = a; break;
       case Opcode::JumpIfDone: next = r[b] >= r[c] ? a : next; break;
+      case Opcode::Add:
+        if (__builtin_add_overflow(r[b], r[c], &r[a])) return false;
+        break;
+      case Opcode::Mul:
+        if (__builtin_mul_overflow(r[b], r[c], &r[a])) return false;
+        break;
       case Opcode::Guard:
         if (r[a] != r[b]) return false;
         break;
       case Opcode::Dim:
         if constexpr (requires { machine.dim(0, 0); }) r[a] = machine.dim(b, c);
         break;
+      case Opcode::Element:
+        if constexpr (requires { machine.element(0, 0); }) r[a] = machine.element(b, c);
+        break;
       case Opcode::Launch:
         if constexpr (requires { machine.launch(0); }) machine.launch(a);
         break;
       case Opcode::CallRegion:
         if constexpr (requires { machine.call_region(0); }) machine.call_region(a);
+        break;
+      case Opcode::JumpUnless:
+        if constexpr (requires { machine.is_true(0); }) next = machine.is_true(b) ? next : a;
+        break;
+      case Opcode::Swap:
+        if constexpr (requires { machine.swap(0, 0); }) machine.swap(a, b);
+        break;
+      case Opcode::BeginStack:
+        if constexpr (requires { machine.begin_stack(0); }) machine.begin_stack(a);
+        break;
+      case Opcode::Push:
+        if constexpr (requires { machine.push(0, 0); }) machine.push(a, b);
         break;
     }
   }

@@ -4,6 +4,7 @@
 
 #include "vm/error.h"
 #include "vm/interpreter.h"
+#include "vm/signature.h"
 
 namespace kiln {
 namespace {
@@ -49,6 +50,7 @@ bool enter(const Plan& plan, std::span<const Array* const> inputs, int64_t* regi
   struct {
     std::span<const Array* const> inputs;
     int64_t dim(int input, int axis) const { return inputs[input]->dims[axis]; }
+    int64_t element(int input, int index) const { return element_of(*inputs[input], index); }
   } machine{inputs};
   return interpret(plan.prologue, registers, machine);
 }

@@ -15,11 +15,11 @@ using Register = int32_t;
 
 // A region specialized to the dtypes and shapes of its inputs. It is plain data and holds no pointers.
 struct Plan {
-  // What an input must be, apart from its sizes, which the prologue checks.
+  // What an input must be, apart from its sizes and any that it holds, which the prologue checks.
   struct Parameter {
     DType dtype;
     int rank;
-    std::optional<std::string> contents;  // where they decided a shape
+    std::optional<std::string> contents;  // where they decided a shape and are not sizes
   };
 
   struct Result {
@@ -40,10 +40,16 @@ struct Plan {
     std::vector<Register> lengths;  // of the buffers, in bytes
     std::vector<Register> sizes;
     Register tasks = 0;
-    int64_t cost = 0;  // this and the rest are for the sizes that the plan was first built for
-    int64_t flops = 0;
-    int64_t bytes = 0;
+    Register points = 0;  // a measure of the work, which the next three are per unit of
+    double cost = 0;
+    double flops = 0;
+    double bytes = 0;
     std::string name;
+
+    int64_t scaled(double figure, const int64_t* registers) const {
+      return static_cast<int64_t>(figure * static_cast<double>(registers[points]) +
+                                  0.5);  // NOLINT(bugprone-incorrect-roundings)
+    }
   };
 
   // One of the model's weights, or something that kernels compute once from earlier constants.

@@ -32,8 +32,11 @@ void check_inputs(const Program& program, std::span<const Array> inputs) {
     if (!port.shape) continue;
     if (port.shape->size() != input.rank) refuse(port, input, "rank");
     for (int d = 0; d < input.rank; ++d) {
-      const int64_t size = (*port.shape)[d].size;
-      if (size >= 0 && size != input.dims[d]) refuse(port, input, fmt::format("size along axis {}", d));
+      const Port::Dim& dim = (*port.shape)[d];
+      const int64_t size = input.dims[d];
+      if (dim.size >= 0 && dim.size != size) refuse(port, input, fmt::format("size along axis {}", d));
+      if (size < dim.least || size > dim.most)
+        refuse(port, input, fmt::format("size along axis {}, which must be from {} to {}", d, dim.least, dim.most));
     }
   }
 }

@@ -19,10 +19,18 @@ struct Program {
     std::vector<int> outputs;
   };
 
+  // A tensor to which each trip of a loop adds a row.
+  struct Stack {
+    std::string name;
+    int slot;
+    Array when_empty;
+  };
+
   std::vector<Port> inputs;
   std::vector<Port> outputs;
   std::vector<Array> weights;
   std::vector<Region> regions;
+  std::vector<Stack> stacks;
   int slot_count = 0;
   Code code;
 

@@ -15,8 +15,12 @@ void ensure_below(int64_t index, size_t count, const char* invariant) {
 struct Scope {
   size_t registers = 0;
   std::span<const Plan::Parameter> inputs;
+  std::span<const Program::Region::Input> roles;  // of those inputs
   size_t sites = 0;
   size_t regions = 0;
+  int first_slot = 0;  // control flow leaves the model's inputs and outputs alone
+  int slots = 0;
+  size_t stacks = 0;
 };
 
 void verify_code(const Code& code, const Scope& scope) {
@@ -30,6 +34,15 @@ void verify_code(const Code& code, const Scope& scope) {
         case OperandKind::Write: ensure_below(operand, scope.registers, "a register exists"); break;
         case OperandKind::Input: ensure_below(operand, scope.inputs.size(), "an input exists"); break;
         case OperandKind::Axis: ensure_below(operand, scope.inputs[b].rank, "an axis exists"); break;
+        case OperandKind::Sizes:
+          ensure_below(operand, scope.roles.size(), "an input exists");
+          ensure(scope.roles[operand].decides_shape, "an input whose elements are read is on the host");
+          break;
+        case OperandKind::Index: ensure(operand >= 0, "an index is not negative"); break;
+        case OperandKind::Slot:
+          ensure_below(int64_t{operand} - scope.first_slot, scope.slots - scope.first_slot, "a slot exists");
+          break;
+        case OperandKind::Stack: ensure_below(operand, scope.stacks, "a stack exists"); break;
         case OperandKind::Label: ensure_below(operand, code.size() + 1, "a jump stays in its code"); break;
         case OperandKind::Site: ensure_below(operand, scope.sites, "a launch site exists"); break;
         case OperandKind::Region: ensure_below(operand, scope.regions, "a region exists"); break;
@@ -47,7 +60,7 @@ void verify_site(const Plan& plan, const Plan::Site& site) {
   ensure(site.lengths.size() == site.buffers.size(), "each buffer has a length");
   verify_registers(plan, site.lengths);
   verify_registers(plan, site.sizes);
-  verify_registers(plan, {site.tasks});
+  verify_registers(plan, {site.tasks, site.points});
   const size_t counts[] = {plan.parameters.size(), plan.results.size(), plan.constants.size(), plan.registers.size()};
   for (const auto [space, index] : site.buffers) {
     ensure_below(static_cast<int>(space), std::size(counts), "an address space exists");
@@ -73,8 +86,16 @@ void verify_constant(const Plan& plan, size_t index, const Program& program) {
 }  // namespace
 
 void verify(const Program& program) {
-  verify_code(program.code, {.regions = program.regions.size()});
-  ensure(program.inputs.size() + program.outputs.size() <= program.slot_count, "inputs and outputs have slots");
+  const int ports = program.output_slot(program.outputs.size());
+  ensure(ports <= program.slot_count, "inputs and outputs have slots");
+  verify_code(program.code, {.regions = program.regions.size(),
+                             .first_slot = ports,
+                             .slots = program.slot_count,
+                             .stacks = program.stacks.size()});
+  for (const Program::Stack& stack : program.stacks) {
+    ensure(stack.slot >= ports && stack.slot < program.slot_count, "a stack has a slot of its own");
+    ensure(stack.when_empty.rank > 0 && stack.when_empty.dims[0] == 0, "an empty stack has no rows");
+  }
   for (const Program::Region& region : program.regions) {
     for (const auto& input : region.inputs) ensure_below(input.slot, program.slot_count, "a slot exists");
     for (const int slot : region.outputs) {
@@ -87,7 +108,8 @@ void verify(const Plan& plan, const Program& program, int region) {
   ensure(plan.parameters.size() == program.regions[region].inputs.size() &&
              plan.results.size() == program.regions[region].outputs.size(),
          "a plan has its region's inputs and outputs");
-  verify_code(plan.prologue, {.registers = plan.registers.size(), .inputs = plan.parameters});
+  verify_code(plan.prologue,
+              {.registers = plan.registers.size(), .inputs = plan.parameters, .roles = program.regions[region].inputs});
   verify_code(plan.body, {.registers = plan.registers.size(), .sites = plan.sites.size()});
   verify_registers(plan, {plan.arena_bytes, plan.scratch_bytes});
   for (const Plan::Result& result : plan.results) {

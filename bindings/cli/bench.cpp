@@ -5,6 +5,7 @@
 
 #include "commands.h"
 #include "inputs.h"
+#include "progress.h"
 #include "text.h"
 
 namespace kiln::cli {
@@ -102,7 +103,7 @@ void print_kernel_table(const std::vector<kiln_kernel_profile>& kernels) {
 }  // namespace
 
 void bench(const Options& options) {
-  const Runtime runtime(options.device, options.threads);
+  const Runtime runtime = runtime_with_progress(options);
   const Model model(runtime, options.model);
   const Inputs inputs(model, options, Inputs::Missing::Generate);
 

@@ -8,6 +8,7 @@
 #include "files.h"
 #include "inputs.h"
 #include "npy.h"
+#include "progress.h"
 #include "text.h"
 
 namespace kiln::cli {
@@ -56,7 +57,7 @@ void print_summary(const std::string& name, const kiln_tensor& tensor) {
 }  // namespace
 
 void run(const Options& options) {
-  const Model model(Runtime(options.device, options.threads), options.model);
+  const Model model(runtime_with_progress(options), options.model);
   const Inputs inputs(model, options, Inputs::Missing::Generate);
   const std::vector<Output> outputs = Context(model).run(inputs.tensors());
 

@@ -117,8 +117,12 @@ Expr with_args(const Expr& e, Exprs args) {
 Expr cast(DType dtype, const Expr& x) {
   if (x.dtype() == dtype) return x;
   if (x.is_const()) return fold(Op::Cast, dtype, {x});
-  const bool widened_index = x.op() == Op::Cast && x.dtype() == DType::Int64 && x.arg(0).dtype() == DType::Index;
-  return widened_index ? cast(dtype, x.arg(0)) : make_node(Op::Cast, dtype, {x});
+  const auto holds_whole = [&](const Expr& index) {
+    if (x.dtype() == DType::Int32) return index->range.low >= INT32_MIN && index->range.high <= INT32_MAX;
+    return x.dtype() == DType::Int64;
+  };
+  const bool is_an_index = x.op() == Op::Cast && x.arg(0).dtype() == DType::Index && holds_whole(x.arg(0));
+  return is_an_index ? cast(dtype, x.arg(0)) : make_node(Op::Cast, dtype, {x});
 }
 
 Expr bitcast(DType dtype, const Expr& x) {

@@ -2,98 +2,211 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
+#include "compiler/graph/expansion.h"
 #include "compiler/ops/registry.h"
 
 namespace kiln {
 namespace {
 
-constexpr int kOutside = -1;  // the region of inputs and constants
+constexpr int kOutside = -1;  // the region of inputs, constants and the results of control flow
+constexpr int kNoSlot = -1;
 
-std::vector<int> live_nodes(const Graph& graph) {
-  std::vector<bool> needed(graph.values.size());
-  for (const GraphPort& output : graph.outputs) needed[output.value] = true;
-  std::vector<int> live;
-  for (int n = static_cast<int>(graph.nodes.size()) - 1; n >= 0; --n) {
-    const Node& node = graph.nodes[n];
-    if (std::ranges::none_of(node.outputs, [&](ValueId v) { return v != kNoValue && needed[v]; })) continue;
-    live.push_back(n);
-    for (const ValueId v : node.inputs) {
-      if (v != kNoValue) needed[v] = true;
-    }
+// A value that must end up in a given slot.
+struct Delivery {
+  ValueId value;
+  int slot;
+};
+
+std::vector<Node> live_nodes(std::vector<Node> nodes, const std::vector<Delivery>& results) {
+  std::set<ValueId> needed;
+  for (const Delivery& result : results) needed.insert(result.value);
+  std::vector<Node> live;
+  for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
+    if (std::ranges::none_of(node->outputs, [&](ValueId v) { return needed.contains(v); })) continue;
+    for (const ValueId v : values_read(*node)) needed.insert(v);
+    live.push_back(std::move(*node));
   }
   std::ranges::reverse(live);
   return live;
 }
 
+// What a loop gives after no trips: no rows of what its body declares, with 0 for a size that is free.
+Array empty_stack(const Port& item) {
+  std::vector<int64_t> shape{0};
+  for (const Port::Dim& dim : item.shape.value_or(std::vector<Port::Dim>()))
+    shape.push_back(std::max<int64_t>(dim.size, 0));
+  return Array::describe(item.dtype.value_or(DType::Float32), shape);
+}
+
 class Partitioner {
  public:
-  explicit Partitioner(const Graph& graph)
-      : graph_(graph),
-        region_of_(graph.values.size(), kOutside),
-        from_shapes_(graph.values.size()),
-        slot_of_(graph.values.size(), -1) {}
+  explicit Partitioner(Graph& graph) : graph_(graph) {}
 
-  Partition run() {
-    result_.regions.emplace_back();
-    for (const int node : live_nodes(graph_)) place(node);
-    result_.program.regions.resize(result_.regions.size());
-    add_ports();
-    for (int r = 0; r <= current(); ++r) {
-      connect(r);
-      result_.program.code.push_back({Opcode::CallRegion, r});
+  Partition run() && {
+    for (const auto& [port, value] : graph_.inputs) {
+      program_.inputs.push_back(port);
+      about(value).slot = new_slot();
+    }
+    std::vector<Delivery> results;
+    for (const auto& [port, value] : graph_.outputs) {
+      program_.outputs.push_back(port);
+      results.push_back({value, new_slot()});
+    }
+    place_block(std::exchange(graph_.nodes, {}), results);
+    for (int r = 0; r < result_.regions.size(); ++r) connect(r);
+
+    for (const Value& value : graph_.values) {
+      result_.weight_of.push_back(value.constant ? static_cast<int>(program_.weights.size()) : -1);
+      if (value.constant) program_.weights.push_back(*value.constant);
     }
     return std::move(result_);
   }
 
  private:
-  int current() const { return static_cast<int>(result_.regions.size()) - 1; }
+  struct Facts {
+    int region = kOutside;
+    bool from_shapes = false;
+    int slot = kNoSlot;  // where other regions find it
+  };
 
-  // Whether legalization of a region can compute the value itself.
-  bool is_known(ValueId v, int region) const {
-    return v == kNoValue || graph_.values[v].constant || (region_of_[v] == region && from_shapes_[v]);
+  Facts& about(ValueId v) {
+    facts_.resize(graph_.values.size());
+    return facts_[v];
   }
 
-  void place(int index) {
-    const Node& node = graph_.nodes[index];
+  int new_slot() { return program_.slot_count++; }
+
+  // ---- Code ----
+
+  // The region that takes the next node.
+  int open_region() {
+    if (open_ != kOutside) return open_;
+    const int region = static_cast<int>(result_.regions.size());
+    result_.regions.emplace_back();
+    program_.regions.emplace_back();
+    emit({Opcode::CallRegion, region});
+    return open_ = region;
+  }
+
+  // Both end the open region.
+  int label() {
+    open_ = kOutside;
+    return static_cast<int>(program_.code.size());
+  }
+  int emit(Instruction instruction) {
+    const int at = label();
+    program_.code.push_back(instruction);
+    return at;
+  }
+
+  void add_output(int region, ValueId v, int slot) {
+    result_.regions[region].outputs.push_back(v);
+    program_.regions[region].outputs.push_back(slot);
+  }
+
+  // ---- Nodes ----
+
+  void place_block(std::vector<Node> nodes, const std::vector<Delivery>& results) {
+    const int first_region = static_cast<int>(result_.regions.size());
+    for (Node& node : live_nodes(std::move(nodes), results)) place(std::move(node));
+    for (const auto [value, slot] : results) {
+      // A value from outside the block is copied: the region that made it runs whether or not the block does.
+      const bool is_made_here = about(value).region >= first_region;
+      add_output(is_made_here ? about(value).region : open_region(), value, slot);
+      if (is_made_here && about(value).slot == kNoSlot) about(value).slot = slot;
+    }
+  }
+
+  void place(Node node) {
+    if (!is_expanded(node)) return place_in_region(std::move(node));
+    if (node.op == "If") return place_branches(node);
+    if (node.op != "NonZero") return place_loop(expand_loop(node, graph_));
+    for (Node& part : expand_non_zero(node, graph_)) place_in_region(std::move(part));
+  }
+
+  // Whether legalization of the open region can compute the value itself.
+  bool is_known(ValueId v) {
+    return v == kNoValue || graph_.values[v].constant || (about(v).region == open_ && about(v).from_shapes);
+  }
+
+  void place_in_region(Node node) {
     for (int i = 0; i < node.inputs.size(); ++i) {
       const ValueId v = node.inputs[i];
-      if (reads_as_value(node, i) && !is_known(v, current()) && region_of_[v] == current())
-        result_.regions.emplace_back();
+      if (reads_as_value(node, i) && !is_known(v) && about(v).region == open_) open_ = kOutside;
     }
-    result_.regions.back().nodes.push_back(index);
+    const int region = open_region();
     const bool known =
-        reads_only_shape(node) || std::ranges::all_of(node.inputs, [&](ValueId v) { return is_known(v, current()); });
+        reads_only_shape(node) || std::ranges::all_of(node.inputs, [&](ValueId v) { return is_known(v); });
     for (const ValueId v : node.outputs) {
-      if (v == kNoValue) continue;
-      region_of_[v] = current();
-      from_shapes_[v] = known;
+      if (v != kNoValue) about(v) = {region, known};
     }
+    result_.regions[region].nodes.push_back(static_cast<int>(graph_.nodes.size()));
+    graph_.nodes.push_back(std::move(node));
   }
 
-  void add_output(int region, ValueId v) {
-    const int slot = result_.program.slot_count++;
-    result_.regions[region].outputs.push_back(v);
-    result_.program.regions[region].outputs.push_back(slot);
-    if (slot_of_[v] < 0) slot_of_[v] = slot;
+  // Has the open region copy a value to a slot that the value itself does not live in.
+  int copy_to_new_slot(ValueId v) {
+    const int slot = new_slot();
+    add_output(open_region(), v, slot);
+    return slot;
   }
 
-  void add_ports() {
-    Program& program = result_.program;
-    for (const auto& [port, value] : graph_.inputs) {
-      program.inputs.push_back(port);
-      slot_of_[value] = program.slot_count++;
+  void place_branches(const Node& node) {
+    const Branches branches = expand_if(node, graph_);
+    place_in_region(branches.test);
+    const int test = copy_to_new_slot(branches.test.outputs[0]);
+    for (const ValueId v : node.outputs) {
+      if (v != kNoValue) about(v).slot = new_slot();
     }
-    for (const auto& [port, value] : graph_.outputs) {
-      program.outputs.push_back(port);
-      add_output(region_of_[value] == kOutside ? current() : region_of_[value], value);
-    }
-    for (const Value& value : graph_.values) {
-      result_.weight_of.push_back(value.constant ? static_cast<int>(program.weights.size()) : -1);
-      if (value.constant) program.weights.push_back(*value.constant);
-    }
+    const auto place_branch = [&](const Subgraph& branch) {
+      std::vector<Delivery> results;
+      for (size_t i = 0; i < node.outputs.size(); ++i) {
+        if (node.outputs[i] != kNoValue) results.push_back({branch.outputs[i].value, about(node.outputs[i]).slot});
+      }
+      place_block(branch.nodes, results);
+    };
+    const int to_else = emit({Opcode::JumpUnless, 0, test});
+    place_branch(branches.if_true);
+    const int to_end = emit({Opcode::Jump});
+    program_.code[to_else].a = label();
+    place_branch(branches.if_false);
+    program_.code[to_end].a = label();
   }
 
+  // A state has two slots. A trip reads one and writes the other, and then they change places.
+  void place_loop(WhileLoop loop) {
+    for (Node& node : loop.before) place(std::move(node));
+    const int test = copy_to_new_slot(loop.first_test);
+    std::vector<Delivery> results{{loop.next_test, test}};
+    Code begin, end_of_trip;
+    for (const auto& [item, stack] : loop.stacked) {
+      const int index = static_cast<int>(program_.stacks.size());
+      about(stack).slot = new_slot();
+      program_.stacks.push_back({graph_.values[stack].name, about(stack).slot, empty_stack(item.port)});
+      results.push_back({item.value, new_slot()});
+      begin.push_back({Opcode::BeginStack, index});
+      end_of_trip.push_back({Opcode::Push, index, results.back().slot});
+    }
+    for (const auto [initial, state, next, last] : loop.carried) {
+      const int slot = copy_to_new_slot(initial);
+      about(state).slot = slot;
+      if (last != kNoValue) about(last).slot = slot;
+      results.push_back({next, new_slot()});
+      end_of_trip.push_back({Opcode::Swap, slot, results.back().slot});
+    }
+
+    for (const Instruction& instruction : begin) emit(instruction);
+    const int head = emit({Opcode::JumpUnless, 0, test});
+    place_block(std::move(loop.body), results);
+    for (const Instruction& instruction : end_of_trip) emit(instruction);
+    emit({Opcode::Jump, head});
+    program_.code[head].a = label();
+    for (Node& node : loop.after) place(std::move(node));
+  }
+
+  // Gives a region as inputs what it reads from others, and has those give it out.
   void connect(int r) {
     std::set<ValueId> read(result_.regions[r].outputs.begin(), result_.regions[r].outputs.end());
     std::set<ValueId> deciding;
@@ -105,22 +218,22 @@ class Partitioner {
       }
     }
     for (const ValueId v : read) {
-      if (v == kNoValue || graph_.values[v].constant || region_of_[v] == r) continue;
-      if (slot_of_[v] < 0) add_output(region_of_[v], v);
+      if (v == kNoValue || graph_.values[v].constant || about(v).region == r) continue;
+      if (about(v).slot == kNoSlot) add_output(about(v).region, v, about(v).slot = new_slot());
       result_.regions[r].inputs.push_back(v);
-      result_.program.regions[r].inputs.push_back({slot_of_[v], deciding.contains(v)});
+      program_.regions[r].inputs.push_back({about(v).slot, deciding.contains(v)});
     }
   }
 
-  const Graph& graph_;
-  std::vector<int> region_of_;
-  std::vector<bool> from_shapes_;
-  std::vector<int> slot_of_;
+  Graph& graph_;
   Partition result_;
+  Program& program_ = result_.program;
+  std::vector<Facts> facts_;
+  int open_ = kOutside;
 };
 
 }  // namespace
 
-Partition partition(const Graph& graph) { return Partitioner(graph).run(); }
+Partition partition(Graph& graph) { return Partitioner(graph).run(); }
 
 }  // namespace kiln

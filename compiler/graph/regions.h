@@ -7,7 +7,8 @@
 
 namespace kiln {
 
-// A stretch of the graph within which no shape depends on the contents of a tensor that it computes.
+// A stretch of the graph with no control flow, within which no shape depends on the contents of a tensor that it
+// computes.
 struct Region {
   std::vector<int> nodes;
   std::vector<ValueId> inputs;  // these two match those of the program's region, one for one
@@ -21,6 +22,7 @@ struct Partition {
 };
 
 // Drops the nodes that no output needs, and cuts the rest into as few regions as it can in their order.
-Partition partition(const Graph& graph);
+// Afterwards the graph's nodes are just those of the regions, branches and loop bodies included.
+Partition partition(Graph& graph);
 
 }  // namespace kiln

@@ -9,7 +9,8 @@
 namespace kiln::onnx {
 namespace {
 
-std::optional<Attribute> read_value(const Message<AttributeField>& attribute, const Storage& storage) {
+std::optional<Attribute> read_value(const Message<AttributeField>& attribute, const Storage& storage,
+                                    const ReadSubgraph& read_subgraph) {
   using Field = AttributeField;
   switch (static_cast<AttributeType>(attribute.integer(Field::Type))) {
     case AttributeType::Float: return attribute.find<float>(Field::Float).value_or(0);
@@ -17,6 +18,7 @@ std::optional<Attribute> read_value(const Message<AttributeField>& attribute, co
     case AttributeType::String: return std::string(attribute.bytes(Field::String));
     case AttributeType::Tensor: return read_tensor(attribute.bytes(Field::Tensor), storage).array;
     case AttributeType::SparseTensor: return read_sparse_tensor(attribute.bytes(Field::SparseTensor), storage).array;
+    case AttributeType::Graph: return std::make_shared<const Subgraph>(read_subgraph(attribute.bytes(Field::Graph)));
     case AttributeType::Floats: return attribute.all<float>(Field::Floats);
     case AttributeType::Ints: return attribute.all<int64_t>(Field::Ints);
     case AttributeType::Strings: {
@@ -41,13 +43,14 @@ Array array_of(DType dtype, const std::vector<T>& values) {
 
 }  // namespace
 
-Attributes read_attributes(std::span<const std::string_view> attributes, const Storage& storage) {
+Attributes read_attributes(std::span<const std::string_view> attributes, const Storage& storage,
+                           const ReadSubgraph& read_subgraph) {
   Attributes result;
   for (const std::string_view bytes : attributes) {
     const Message<AttributeField> attribute(bytes);
     const std::string_view name = attribute.bytes(AttributeField::Name);
     if (attribute.integer(AttributeField::Type) == 0) fail(Status::InvalidModel, "attribute \"{}\" has no type", name);
-    std::optional<Attribute> value = read_value(attribute, storage);
+    std::optional<Attribute> value = read_value(attribute, storage, read_subgraph);
     if (value && !result.emplace(name, std::move(*value)).second) {
       fail(Status::InvalidModel, "attribute \"{}\" is given twice", name);
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <string_view>
 
@@ -10,8 +11,11 @@ namespace kiln::onnx {
 
 using Attributes = decltype(Node::attributes);
 
-// From a node's AttributeProtos. Those that hold graphs, types or lists of tensors are left out.
-Attributes read_attributes(std::span<const std::string_view> attributes, const Storage& storage);
+using ReadSubgraph = std::function<Subgraph(std::string_view bytes)>;
+
+// From a node's AttributeProtos. Those that hold types or lists of tensors or graphs are left out.
+Attributes read_attributes(std::span<const std::string_view> attributes, const Storage& storage,
+                           const ReadSubgraph& read_subgraph);
 
 // The result of a Constant node with these attributes.
 Array constant_from(const Attributes& attributes);

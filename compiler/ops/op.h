@@ -68,6 +68,7 @@ using Family = std::vector<OpDef>;
 Family activation_ops();
 Family arithmetic_ops();
 Family contraction_ops();
+Family control_ops();
 Family convolution_ops();
 Family conversion_ops();
 Family einsum_ops();
@@ -82,5 +83,6 @@ Family reduction_ops();
 Family reshape_ops();
 Family resize_ops();
 Family slice_ops();
+Family sorting_ops();
 
 }  // namespace kiln::ops

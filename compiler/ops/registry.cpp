@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include "compiler/graph/expansion.h"
 #include "compiler/ops/op.h"
 
 namespace kiln {
@@ -17,9 +18,10 @@ using Inputs = std::vector<std::optional<Tensor>>;
 const std::map<std::string_view, OpDef>& all_ops() {
   static const auto by_name = [] {
     std::map<std::string_view, OpDef> table;
-    for (const auto family : {activation_ops, arithmetic_ops, contraction_ops, conversion_ops, convolution_ops,
-                              einsum_ops, gather_ops, generator_ops, logic_ops, normalization_ops, pooling_ops,
-                              quantization_ops, recurrent_ops, reduction_ops, reshape_ops, resize_ops, slice_ops}) {
+    for (const auto family :
+         {activation_ops, arithmetic_ops, contraction_ops, control_ops, conversion_ops, convolution_ops, einsum_ops,
+          gather_ops, generator_ops, logic_ops, normalization_ops, pooling_ops, quantization_ops, recurrent_ops,
+          reduction_ops, reshape_ops, resize_ops, slice_ops, sorting_ops}) {
       for (const OpDef& op : family()) table.emplace(op.name, op);
     }
     return table;
@@ -105,14 +107,16 @@ void check_dtypes(const Node& node, const Inputs& inputs) {
 }  // namespace
 
 void check_ops(const Graph& graph) {
+  std::vector<const Node*> nodes = all_nodes(graph.nodes);
+  std::erase_if(nodes, [](const Node* node) { return is_expanded(*node); });
   std::set<std::string_view> unknown;
-  for (const Node& node : graph.nodes) {
-    if (!all_ops().contains(node.op)) unknown.insert(node.op);
+  for (const Node* node : nodes) {
+    if (!all_ops().contains(node->op)) unknown.insert(node->op);
   }
   if (!unknown.empty()) {
     fail(Status::Unsupported, "unsupported {}: {}", unknown.size() == 1 ? "op" : "ops", fmt::join(unknown, ", "));
   }
-  for (const Node& node : graph.nodes) check_signature(graph, node);
+  for (const Node* node : nodes) check_signature(graph, *node);
 }
 
 bool reads_as_value(const Node& node, int input) { return parameter_of(node, input).is_value; }

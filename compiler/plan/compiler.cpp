@@ -17,7 +17,7 @@ std::vector<Plan::Parameter> parameters_of(const Program::Region& region, const 
   for (size_t i = 0; i < region.inputs.size(); ++i) {
     const Array& input = *signature.inputs[i];
     parameters.push_back({input.dtype, input.rank});
-    if (region.inputs[i].decides_shape)
+    if (region.inputs[i].decides_shape && !holds_sizes(input))
       parameters.back().contents.emplace(reinterpret_cast<const char*>(input.data), input.bytes());
   }
   return parameters;
@@ -61,50 +61,73 @@ Compiler::Compiler(Graph graph, std::shared_ptr<KernelCache> kernels)
 }
 
 // The pipeline, up to code generation.
-void Compiler::plan(const Signature& signature, const Backend& backend, Planned& planned) const {
+std::unique_ptr<Compiler::Planned> Compiler::plan(const Signature& signature, Symbols symbols,
+                                                  const Backend& backend) const {
+  // Sizes that the ops turn out to tie together fuse and simplify far better as one symbol.
+  std::unique_ptr<Planned> planned;
+  Boundary boundary;
+  do {
+    planned = std::make_unique<Planned>();
+    boundary = legalize_region(graph_, partition_, signature, symbols, planned->stages);
+  } while (symbols.solve(planned->stages.guards()));
+
   const Rules& rules = backend.rules();
   const Limits limits = backend.limits();
-  Stages& stages = planned.stages;
+  Stages& stages = planned->stages;
   const SizeOracle holds = [&](const Expr& condition) { return stages.holds(condition); };
-  const Boundary boundary = legalize_region(graph_, partition_, signature, stages);
   const std::vector<FusedStage> fused = fuse(stages, boundary.outputs);
   Dataflow flow = build_dataflow(stages, fused, boundary.outputs);
   limit_operands(flow, limits.buffers);
   choose_layouts(flow, rules);
   const std::vector<Group> groups = form_groups(flow, rules, limits.buffers);
-  planned.launches = plan_launches(groups, backend, holds, flow);
-  const Arena arena = plan_arena(planned.launches, flow, limits, holds);
+  planned->launches = plan_launches(groups, backend, holds, flow);
+  const Arena arena = plan_arena(planned->launches, flow, limits, holds);
   Emitted emitted = emit_plan(graph_, parameters_of(program().regions[signature.region], signature), boundary,
-                              stages.guards(), flow, planned.launches, arena);
+                              stages.guards(), flow, planned->launches, arena);
 
-  planned.plan = std::move(emitted.plan);
-  planned.plan.indexing_nodes = name_indexing_nodes(graph_, stages);
-  for (const size_t launch : emitted.kernels) planned.kernels.push_back(&planned.launches[launch]);
+  planned->plan = std::move(emitted.plan);
+  planned->plan.indexing_nodes = name_indexing_nodes(graph_, stages);
+  for (const size_t launch : emitted.kernels) planned->kernels.push_back(&planned->launches[launch]);
+  return planned;
+}
+
+// The most widely useful plan that serves the call at hand.
+std::unique_ptr<Compiler::Planned> Compiler::plan(const Signature& signature, const Backend& backend) const {
+  for (const Symbols::Hints hints : {Symbols::Hints::Typical, Symbols::Hints::Actual}) {
+    if (signature.free.empty()) break;
+    try {
+      std::unique_ptr<Planned> planned = plan(signature, Symbols(program(), signature, hints), backend);
+      std::vector<int64_t> registers = planned->plan.registers;
+      if (enter(planned->plan, signature.inputs, registers.data())) return planned;
+    } catch (const Error& error) {
+      // The model may refuse sizes that are only typical. If it refuses the actual ones, the exact plan will say why.
+      if (error.status() == Status::Internal) throw;
+    }
+  }
+  return plan(signature, Symbols(program(), signature, Symbols::Hints::None), backend);
 }
 
 Specialization Compiler::specialize(const Signature& signature) {
-  Planned planned;
-  plan(signature, backend(), planned);
-  Specialization result{std::move(planned.plan)};
-  kernels_->fetch(planned.kernels, result);
+  const std::unique_ptr<Planned> planned = plan(signature, backend());
+  Specialization result{std::move(planned->plan)};
+  kernels_->fetch(planned->kernels, result);
   return result;
 }
 
 Plan Compiler::dump(const Signature& signature, const Backend& backend, std::string_view stage,
                     const Sink& sink) const {
-  Planned planned;
-  plan(signature, backend, planned);
+  const std::unique_ptr<Planned> planned = plan(signature, backend);
   if (stage == "stages" || stage == "plan") {
     sink(fmt::format("region{}.{}", signature.region, stage),
-         stage == "plan" ? to_string(planned.plan) : to_string(planned.stages));
-    return std::move(planned.plan);
+         stage == "plan" ? to_string(planned->plan) : to_string(planned->stages));
+    return std::move(planned->plan);
   }
-  for (size_t k = 0; k < planned.kernels.size(); ++k) {
+  for (size_t k = 0; k < planned->kernels.size(); ++k) {
     const std::string text =
-        kernel_text(*planned.kernels[k], planned.kernels[k]->falls_back ? backend.fallback() : backend, stage);
+        kernel_text(*planned->kernels[k], planned->kernels[k]->falls_back ? backend.fallback() : backend, stage);
     sink(fmt::format("region{}_kernel{}.{}", signature.region, k, stage), text);
   }
-  return std::move(planned.plan);
+  return std::move(planned->plan);
 }
 
 }  // namespace kiln

@@ -6,6 +6,7 @@
 
 #include "compiler/graph/regions.h"
 #include "compiler/plan/kernel_cache.h"
+#include "compiler/plan/symbols.h"
 #include "vm/specializer.h"
 
 namespace kiln {
@@ -29,7 +30,8 @@ class Compiler final : public Specializer {
 
  private:
   struct Planned;
-  void plan(const Signature& signature, const Backend& backend, Planned& planned) const;
+  std::unique_ptr<Planned> plan(const Signature& signature, Symbols symbols, const Backend& backend) const;
+  std::unique_ptr<Planned> plan(const Signature& signature, const Backend& backend) const;
 
   Graph graph_;
   Partition partition_;

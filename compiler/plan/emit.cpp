@@ -32,10 +32,14 @@ std::string site_name(const Graph& graph, const PlannedLaunch& launch) {
 }
 
 // Fills in the figures that profiles show, and the cost that decides whether threads are worth waking.
-void estimate_work(const Group& group, Plan::Site& site) {
+void estimate_work(const Group& group, Prologue& sizes, Plan::Site& site) {
+  Expr points = 0;
+  int64_t flops = 0;
+  int64_t bytes = 0;
   std::map<int64_t, int64_t> elements;  // touched in each buffer
   for (const Nest& nest : group.nests) {
-    site.flops += nest.operations_hint();
+    points = points + product(limits_of(nest.all_axes()));
+    flops += nest.operations_hint();
     Exprs accesses = nest.loads();
     accesses.push_back(nest.target());
     for (const Expr& access : accesses) {
@@ -46,11 +50,15 @@ void estimate_work(const Group& group, Plan::Site& site) {
   }
   for (const auto& [id, count] : elements) {
     const Buffer& buffer = group.buffers.at(static_cast<int>(id));
-    site.bytes +=
-        group.is_internal(static_cast<int>(id)) ? 0 : std::min(buffer.bytes_hint(), count * size_of(buffer.dtype));
+    bytes += group.is_internal(static_cast<int>(id)) ? 0 : std::min(buffer.bytes_hint(), count * size_of(buffer.dtype));
   }
-  constexpr int64_t kFlopsPerCycle = 48;
-  constexpr int64_t kBytesPerCycle = 32;
+  // At other sizes they are taken to grow with the number of points.
+  constexpr double kFlopsPerCycle = 48;
+  constexpr double kBytesPerCycle = 32;
+  const auto typical_points = static_cast<double>(std::max<int64_t>(hint(points), 1));
+  site.points = sizes(points);
+  site.flops = static_cast<double>(flops) / typical_points;
+  site.bytes = static_cast<double>(bytes) / typical_points;
   site.cost = site.flops / kFlopsPerCycle + site.bytes / kBytesPerCycle;
 }
 
@@ -61,9 +69,7 @@ class Emitter {
 
   Emitted emit(std::vector<Plan::Parameter> parameters, const Boundary& boundary, const Exprs& guards) {
     plan_.parameters = std::move(parameters);
-    for (int i = 0; i < boundary.inputs.size(); ++i) {
-      for (int d = 0; d < boundary.inputs[i].rank(); ++d) sizes_.match_dimension(i, d, boundary.inputs[i].dim(d));
-    }
+    sizes_.match(boundary);
     for (const Expr& guard : guards) sizes_.require(guard);
     for (const Tensor& output : boundary.outputs)
       plan_.results.push_back({output.dtype(), registers_of(output.shape())});
@@ -144,7 +150,7 @@ class Emitter {
       site.buffers.push_back(argument_of(buffer));
       site.lengths.push_back(sizes_(bytes_of(flow_.buffers.at(buffer))));
     }
-    estimate_work(launch.scheduled.schedule.group(), site);
+    estimate_work(launch.scheduled.schedule.group(), sizes_, site);
     return site;
   }
 

@@ -5,6 +5,7 @@
 #include "compiler/graph/graph.h"
 #include "compiler/plan/arena.h"
 #include "compiler/plan/legalize.h"
+#include "vm/plan.h"
 
 namespace kiln {
 

@@ -22,8 +22,10 @@ void KernelCache::fetch(const std::vector<const PlannedLaunch*>& launches, Speci
 
   std::atomic<size_t> next = 0;
   std::atomic<int> compiled = 0;
-  const auto compile_some = [&] {
-    for (size_t i = next++; i < missing.size(); i = next++) {
+  std::atomic<int64_t> done = 0;
+  const auto compile_some = [&](bool reports) {
+    for (size_t i = next++; i < missing.size(); i = next++, ++done) {
+      if (reports && progress_) progress_(done, std::ssize(missing));
       const PlannedLaunch& launch = *launches[missing[i]];
       const std::string key =
           fmt::format("kernel {} {} {}", launch.identity.high, launch.identity.low, backend_->identity());
@@ -37,9 +39,11 @@ void KernelCache::fetch(const std::vector<const PlannedLaunch*>& launches, Speci
     }
   };
   std::vector<std::future<void>> helpers;
-  for (size_t t = 1; t < std::min<size_t>(threads_, missing.size()); ++t) helpers.push_back(std::async(compile_some));
-  compile_some();
+  for (size_t t = 1; t < std::min<size_t>(threads_, missing.size()); ++t)
+    helpers.push_back(std::async(compile_some, false));
+  compile_some(true);
   for (std::future<void>& helper : helpers) helper.get();
+  if (progress_ && !missing.empty()) progress_(done, done);
 
   result.kernels_compiled = compiled;
   const std::scoped_lock lock(mutex_);

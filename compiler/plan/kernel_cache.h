@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <unordered_map>
@@ -15,8 +16,11 @@ namespace kiln {
 // models too. A kernel lives as long as some plan holds it. Threads may share the cache.
 class KernelCache {
  public:
-  KernelCache(std::shared_ptr<const Backend> backend, int threads, DiskCache disk)
-      : backend_(std::move(backend)), threads_(threads), disk_(std::move(disk)) {}
+  // Told how many of a plan's missing kernels are done, on the thread that asked for them.
+  using Progress = std::function<void(int64_t done, int64_t total)>;
+
+  KernelCache(std::shared_ptr<const Backend> backend, int threads, DiskCache disk, Progress progress = {})
+      : backend_(std::move(backend)), threads_(threads), disk_(std::move(disk)), progress_(std::move(progress)) {}
 
   const Backend& backend() const { return *backend_; }
 
@@ -27,6 +31,7 @@ class KernelCache {
   std::shared_ptr<const Backend> backend_;
   int threads_;
   DiskCache disk_;
+  Progress progress_;
   std::mutex mutex_;
   std::unordered_map<Digest, std::weak_ptr<const Kernel>> kernels_;
 };

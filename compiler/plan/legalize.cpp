@@ -1,6 +1,6 @@
 #include "compiler/plan/legalize.h"
 
-#include <map>
+#include <algorithm>
 #include <unordered_map>
 
 #include "compiler/expr/scalar.h"
@@ -10,60 +10,44 @@
 namespace kiln {
 namespace {
 
-// Gives the sizes of the inputs: constants, or symbols where the signature leaves an axis free.
-class InputShapes {
- public:
-  InputShapes(const Program& program, const Signature& signature) : program_(program), signature_(signature) {}
-
-  Shape of(size_t input) {
-    Shape shape;
-    for (int d = 0; d < signature_.inputs[input]->rank; ++d) shape.push_back(size(input, d));
-    return shape;
+// An input that decides a shape, as a tensor whose elements legalization knows.
+Tensor contents_of(const Array& array, Exprs elements, const std::string& name, Stages& stages) {
+  if (array.elements() > kMostDecidingElements) {
+    fail(Status::InvalidArgument, "\"{}\" gives sizes or axes, and has more than {} elements", name,
+         kMostDecidingElements);
   }
-
- private:
-  Expr size(size_t input, int axis) {
-    const int64_t value = signature_.inputs[input]->dims[axis];
-    // Sizes 0 and 1 stay constants: they broadcast, and empty whole tensors.
-    if (signature_.free_axes.empty() || (signature_.free_axes[input] >> axis & 1) == 0 || value < 2) return value;
-    const Expr fresh = symbol({2, kMaxTensorBytes}, value);
-    const int slot = program_.regions[signature_.region].inputs[input].slot;
-    if (slot >= program_.inputs.size()) return fresh;
-    const auto& declared = program_.inputs[slot].shape;
-    if (!declared || (*declared)[axis].name.empty()) return fresh;
-    return named_.try_emplace({(*declared)[axis].name, value}, fresh).first->second;
-  }
-
-  const Program& program_;
-  const Signature& signature_;
-  std::map<std::pair<std::string, int64_t>, Expr> named_;
-};
-
-Tensor contents_of(const Array& array, const std::string& name, Stages& stages) {
-  constexpr int64_t kMostElements = 4096;
-  if (array.elements() > kMostElements) {
-    fail(Status::InvalidArgument, "\"{}\" gives sizes or axes, and has more than {} elements", name, kMostElements);
-  }
-  Exprs elements;
-  for (size_t at = 0; at < array.bytes(); at += size_of(array.dtype)) {
+  for (size_t at = 0; !holds_sizes(array) && at < array.bytes(); at += size_of(array.dtype)) {
     elements.push_back(to_expr(array.dtype, read_scalar(array.dtype, array.data + at)));
   }
   return stages.literal(array.dtype, Shape(array.shape().begin(), array.shape().end()), elements);
 }
 
+// Each stage was held to the limit at the sizes at hand. These guards hold it there at all others.
+void guard_tensor_sizes(Stages& stages) {
+  for (int id = 0; id < stages.size(); ++id) {
+    if (std::ranges::all_of(stages[id].shape, &Expr::is_const)) continue;
+    Expr elements = 1;
+    for (const Expr& size : stages[id].shape) elements = elements * max(size, 1);
+    stages.holds(elements <= kMaxTensorBytes / size_of(stages[id].dtype));
+  }
+}
+
 }  // namespace
 
-Boundary legalize_region(const Graph& graph, const Partition& partition, const Signature& signature, Stages& stages) {
+Boundary legalize_region(const Graph& graph, const Partition& partition, const Signature& signature,
+                         const Symbols& symbols, Stages& stages) {
   const Region& region = partition.regions[signature.region];
   Boundary boundary;
   std::unordered_map<ValueId, Tensor> tensors;
-  InputShapes shapes(partition.program, signature);
   for (int i = 0; i < region.inputs.size(); ++i) {
     const ValueId value = region.inputs[i];
     const Array& array = *signature.inputs[i];
-    boundary.inputs.push_back(stages.input(i, array.dtype, shapes.of(i)));
     const bool decides_shape = partition.program.regions[signature.region].inputs[i].decides_shape;
-    tensors[value] = decides_shape ? contents_of(array, graph.values[value].name, stages) : boundary.inputs.back();
+    const Shape shape = decides_shape ? Shape(array.shape().begin(), array.shape().end()) : symbols.of(i);
+    boundary.inputs.push_back(stages.input(i, array.dtype, shape));
+    boundary.elements.push_back(decides_shape ? symbols.of(i) : Exprs());
+    tensors[value] =
+        decides_shape ? contents_of(array, symbols.of(i), graph.values[value].name, stages) : boundary.inputs.back();
   }
   const auto tensor_of = [&](ValueId value) {
     const int weight = partition.weight_of[value];
@@ -88,6 +72,7 @@ Boundary legalize_region(const Graph& graph, const Partition& partition, const S
     if (boundary.outputs.back().rank() <= kMaxRank) continue;
     fail(Status::Unsupported, "\"{}\" has more than {} axes", graph.values[value].name, kMaxRank);
   }
+  guard_tensor_sizes(stages);
   return boundary;
 }
 

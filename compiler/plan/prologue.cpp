@@ -27,10 +27,25 @@ std::optional<Opcode> opcode_for(const Expr& e) {
 
 }  // namespace
 
-void Prologue::match_dimension(int input, int axis, const Expr& size) {
-  const Register actual = emit(Opcode::Dim, input, axis);
-  if (size.op() != Op::Var || !registers_.try_emplace(size, actual).second) return guard(actual, (*this)(size));
-  guard(emit(Opcode::Less, actual, (*this)(size->range.low)), (*this)(0));
+void Prologue::match(const Boundary& boundary) {
+  // A size may be an expression of symbols that only a later one defines.
+  std::vector<std::pair<Register, Expr>> expected;
+  const auto read = [&](Opcode opcode, int input, const Exprs& sizes) {
+    for (int i = 0; i < sizes.size(); ++i) {
+      const Register actual = emit(opcode, input, i);
+      if (sizes[i].op() == Op::Var && registers_.try_emplace(sizes[i], actual).second) {
+        const Register at_least_low = emit(Opcode::Max, actual, (*this)(sizes[i]->range.low));
+        guard(actual, emit(Opcode::Min, at_least_low, (*this)(sizes[i]->range.high)));
+      } else {
+        expected.emplace_back(actual, sizes[i]);
+      }
+    }
+  };
+  for (int i = 0; i < boundary.inputs.size(); ++i) {
+    read(Opcode::Dim, i, boundary.inputs[i].shape());
+    read(Opcode::Element, i, boundary.elements[i]);
+  }
+  for (const auto& [actual, size] : expected) guard(actual, (*this)(size));
 }
 
 void Prologue::require(const Expr& condition) {

@@ -2,7 +2,7 @@
 
 #include <unordered_map>
 
-#include "compiler/expr/expr.h"
+#include "compiler/plan/legalize.h"
 #include "vm/plan.h"
 
 namespace kiln {
@@ -12,8 +12,8 @@ class Prologue {
  public:
   explicit Prologue(Plan& plan) : plan_(plan) {}
 
-  // States that an input has this size along an axis. The first mention of a symbol gives it its value.
-  void match_dimension(int input, int axis, const Expr& size);
+  // Gives each symbol its value from the inputs, and checks all their other sizes.
+  void match(const Boundary& boundary);
   void require(const Expr& condition);
 
   // The register that holds a size or condition once the prologue has run.

@@ -49,6 +49,7 @@ class Library {
   KILN_FUNCTION(kiln_model_output_info);
   KILN_FUNCTION(kiln_model_find_input);
   KILN_FUNCTION(kiln_model_prepare);
+  KILN_FUNCTION(kiln_model_prepare_dynamic);
   KILN_FUNCTION(kiln_model_dump);
   KILN_FUNCTION(kiln_model_stats);
   KILN_FUNCTION(kiln_context_create);

@@ -27,10 +27,10 @@ TEST_CASE("onnx: a node keeps its name, operands and omitted operands") {
   CHECK(clip.outputs == std::vector{kNoValue, y});
 }
 
-TEST_CASE("onnx: attributes keep their types, and those that hold graphs are skipped") {
+TEST_CASE("onnx: attributes keep their types") {
   const Proto packed = Proto().text(1, "packed").packed(8, {1, -2}).integer(20, 7);
   const Proto zero_left_out = Proto().text(1, "zero").integer(20, 2);
-  const Proto body = Proto().text(1, "body").message(6, Proto().message(1, node("Relu", {"a"}, {"b"}))).integer(20, 5);
+  const Proto body = Proto().text(1, "body").message(6, Proto().message(1, node("Relu", {"x"}, {"b"}))).integer(20, 5);
   const Graph graph = read(from_x_to_y(
       {node("Op", {"x"}, {"y"},
             {attribute("i", -4), attribute("f", 0.5F), attribute("s", "same"),
@@ -46,7 +46,8 @@ TEST_CASE("onnx: attributes keep their types, and those that hold graphs are ski
   CHECK(std::get<Names>(attributes.at("ss")) == Names{"a", ""});
   CHECK(std::get<Ints>(attributes.at("packed")) == Ints{1, -2});
   CHECK(std::get<int64_t>(attributes.at("zero")) == 0);
-  CHECK_FALSE(attributes.contains("body"));
+  CHECK(std::get<std::shared_ptr<const Subgraph>>(attributes.at("body"))->captures ==
+        std::vector{graph.inputs.at(0).value});
 }
 
 TEST_CASE("onnx: ports hold what the file declares") {

@@ -10,13 +10,6 @@ from tiny_models import ROOT
 
 CASES = ROOT / "tests/cases"
 
-# Cases that need an operator that kiln lacks.
-REFUSED = {
-    "loop_zero_trips": "Loop",
-    "nested_if_outer_scope_values": "If",
-    "topk_and_argmax_ties": "TopK",
-}
-
 
 def numbered(folder, prefix):
     return sorted(folder.glob(f"{prefix}_*"), key=lambda path: int(path.stem.rpartition("_")[2]))
@@ -29,7 +22,7 @@ def assert_matches(actual, expected):
         np.testing.assert_array_equal(actual, expected, strict=True)
 
 
-@pytest.mark.parametrize("case", sorted({path.parent.name for path in CASES.glob("*/model.onnx")} - set(REFUSED)))
+@pytest.mark.parametrize("case", sorted({path.parent.name for path in CASES.glob("*/model.onnx")}))
 def test_case_gives_the_recorded_outputs(case, device):
     model = kiln.load(CASES / case / "model.onnx", device)
     data_sets = numbered(CASES / case, "test_data_set")
@@ -39,10 +32,3 @@ def test_case_gives_the_recorded_outputs(case, device):
         outputs = model.run({tensor.name: numpy_helper.to_array(tensor) for tensor in inputs})
         for actual, path in zip(outputs, numbered(data, "output"), strict=True):
             assert_matches(actual, numpy_helper.to_array(onnx.load_tensor(path)))
-
-
-@pytest.mark.parametrize(("case", "op"), REFUSED.items())
-def test_case_with_a_missing_operator_is_refused(case, op):
-    with pytest.raises(kiln.Error, match=rf"\b{op}\b") as failure:
-        kiln.load(CASES / case / "model.onnx")
-    assert failure.value.status == kiln.Status.UNSUPPORTED

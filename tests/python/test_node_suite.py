@@ -19,6 +19,7 @@ ELEMENT_TYPES = {helper.np_dtype_to_tensor_dtype(np.dtype(dtype)) for dtype in D
 # The names of the cases that meet a documented limit, and what the refusal says.
 LIMITS = {
     r"training": "training mode",
+    r"^test_scan_sum$": "opset 9",
     r"tf_crop_and_resize": "tf_crop_and_resize",
 }
 
@@ -36,10 +37,17 @@ with warnings.catch_warnings():
     CASES = collect_testcases(None)
 
 
+def all_nodes(graph):
+    for node in graph.node:
+        yield node
+        for attribute in node.attribute:
+            yield from all_nodes(attribute.g)
+
+
 def is_within_scope(model):
     ports = [*model.graph.input, *model.graph.output]
     return (
-        all(node.op_type in OPS and not node.domain for node in model.graph.node)
+        all(node.op_type in OPS and not node.domain for node in all_nodes(model.graph))
         and all(port.type.tensor_type.elem_type in ELEMENT_TYPES for port in ports)
         and all(opset.version >= 7 for opset in model.opset_import if not opset.domain)
     )

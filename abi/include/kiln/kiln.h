@@ -53,6 +53,7 @@ typedef int32_t kiln_status;
 #define KILN_OUT_OF_MEMORY 6
 #define KILN_DEVICE_ERROR 7 /* the device is missing, or its driver failed */
 #define KILN_INTERNAL 8     /* a bug in kiln */
+#define KILN_NOT_READY 9    /* a run with KILN_RUN_NO_COMPILE met shapes that have no plan yet */
 
 typedef struct kiln_error kiln_error;
 
@@ -119,12 +120,19 @@ KILN_API kiln_status kiln_list_devices(kiln_text_callback callback, void* user, 
 
 typedef struct kiln_runtime kiln_runtime;
 
+/* Says how many of the kernels that a plan lacks are ready, and last that all are. It is called on the thread whose
+ * run or prepare is compiling, so perhaps on several at once. It must not call kiln, throw or jump out. */
+typedef void (*kiln_progress_callback)(void* user, int64_t done, int64_t total);
+
 typedef struct kiln_runtime_options {
   size_t struct_size;
   const char* device; /* a name from kiln_list_devices; null is "cpu" */
   int32_t threads;    /* including the caller's; 0 is as many as the affinity mask and the cgroup quota allow */
   const char* cache_directory; /* for the disk cache, or "" for none; null is KILN_CACHE_DIR, or else ~/.cache/kiln */
   int32_t allow_tf32; /* if not 0, a CUDA GPU may round the operands of float32 contractions to 11 bits for speed */
+  int32_t max_plans;  /* that a model keeps for each of its regions, dropping the least recently used; 0 is 32 */
+  kiln_progress_callback progress; /* may be null */
+  void* progress_user;             /* must stay valid while any model of the runtime may compile */
 } kiln_runtime_options;
 
 /* Options may be null. Worker threads start with the first run that needs them. Threads may share a runtime. */
@@ -201,11 +209,25 @@ KILN_API kiln_status kiln_model_output_info(const kiln_model* model, size_t inde
 KILN_API kiln_status kiln_model_find_input(const kiln_model* model, const char* name, size_t* index,
                                            kiln_error** error);
 
-/* Compiles now what a run with these dtypes and shapes would compile. Data may be null. Where the contents of a
- * tensor decide a shape, the part of the model from there on is left to the run, unless that tensor is an input
- * whose data is given. */
+/* Compiles now a plan for exactly these dtypes and shapes, which runs then prefer to a generic one. Data may be null,
+ * but then the model is prepared only up to its first branch, loop, or shape that a tensor's contents decide. Given
+ * all the data, kiln runs such a model once. Runs of other threads that have their plans do not wait for this. */
 KILN_API kiln_status kiln_model_prepare(kiln_model* model, const kiln_tensor* inputs, size_t input_count,
                                         kiln_error** error);
+
+/* An axis of an input whose size will vary. */
+typedef struct kiln_dynamic_axis {
+  size_t struct_size;
+  int32_t input;
+  int32_t axis;
+  int64_t least;
+  int64_t most; /* 0 is no limit */
+} kiln_dynamic_axis;
+
+/* The same for generic plans, tuned for these shapes, that serve every size in the axes' ranges but 0. A run outside
+ * the ranges is allowed, and may compile. */
+KILN_API kiln_status kiln_model_prepare_dynamic(kiln_model* model, const kiln_tensor* inputs, size_t input_count,
+                                                const kiln_dynamic_axis* axes, size_t axis_count, kiln_error** error);
 
 /* Shows what kiln_model_prepare would build for a target, which need not be present; null is the model's own.
  * The stage is "stages", "schedule", "tir", "llvm", "asm" or "plan". The callback gets a file name, which holds
@@ -240,7 +262,8 @@ KILN_API void kiln_context_release(kiln_context* context);
  * Other devices accept only null. */
 KILN_API kiln_status kiln_context_set_stream(kiln_context* context, void* stream, kiln_error** error);
 
-#define KILN_RUN_PROFILE 1 /* time each kernel, for kiln_context_profile */
+#define KILN_RUN_PROFILE 1    /* time each kernel, for kiln_context_profile */
+#define KILN_RUN_NO_COMPILE 2 /* neither build a plan nor wait for one, but fail with KILN_NOT_READY */
 
 /* Runs the model, compiling first if these shapes are new. Inputs and outputs come in the model's order, all of them.
  *

@@ -19,6 +19,7 @@ class Status(enum.IntEnum):
     OUT_OF_MEMORY = 6
     DEVICE_ERROR = 7
     INTERNAL = 8
+    NOT_READY = 9
 
 
 class Error(Exception):

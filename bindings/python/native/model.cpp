@@ -1,5 +1,8 @@
 #include "model.h"
 
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/vector.h>
 
 #include <bit>
@@ -55,6 +58,13 @@ kiln_tensor input_as_declared(const nb::str& name, const kiln_value_info& info) 
   return tensor(info.dtype, shape_of(info));
 }
 
+void add_dynamic_axes(const nb::str& name, int32_t input, nb::handle ranges, std::vector<kiln_dynamic_axis>& axes) {
+  std::map<int32_t, std::pair<int64_t, std::optional<int64_t>>> by_axis;
+  if (!nb::try_cast(ranges, by_axis)) refuse_input(name, "its dynamic axes must be a dict of (least, most) by axis");
+  for (const auto& [axis, range] : by_axis)
+    axes.push_back({sizeof(kiln_dynamic_axis), input, axis, range.first, range.second.value_or(0)});
+}
+
 }  // namespace
 
 FedModel::FedModel(const Runtime& runtime, Model model)
@@ -62,15 +72,19 @@ FedModel::FedModel(const Runtime& runtime, Model model)
   for (const kiln_value_info& info : model_.inputs()) input_names_.push_back(decode(info.name));
 }
 
-void FedModel::prepare(nb::handle feeds) const {
+void FedModel::prepare(nb::handle feeds, nb::handle dynamic) const {
   const nb::dict given = as_dict(feeds);
+  const nb::dict ranges = as_dict(dynamic);
   refuse_unknown_names(given);
+  refuse_unknown_names(ranges);
 
   const std::vector<kiln_value_info> declared = model_.inputs();
   std::vector<nb::object> values(declared.size());
   std::vector<kiln_tensor> inputs(declared.size());
+  std::vector<kiln_dynamic_axis> axes;
   for (size_t i = 0; i < declared.size(); ++i) {
     const nb::str& name = input_names_[i];
+    if (ranges.contains(name)) add_dynamic_axes(name, static_cast<int32_t>(i), ranges[name], axes);
     values[i] = find(given, name);
     if (!values[i].is_valid()) {
       inputs[i] = input_as_declared(name, declared[i]);
@@ -81,10 +95,12 @@ void FedModel::prepare(nb::handle feeds) const {
     }
   }
   const ReleasedGil released;
-  model_.prepare(inputs);
+  axes.empty() ? model_.prepare(inputs) : model_.prepare(inputs, axes);
 }
 
-nb::list FedModel::run(nb::handle feeds) { return results(*execute(feeds, 0)); }
+nb::list FedModel::run(nb::handle feeds, bool may_compile) {
+  return results(*execute(feeds, may_compile ? 0 : KILN_RUN_NO_COMPILE));
+}
 
 nb::list FedModel::run_on_device(nb::handle feeds, uintptr_t stream) {
   return results(*execute(feeds, 0, true, std::bit_cast<void*>(stream)));

@@ -21,8 +21,8 @@ class FedModel {
 
   const Model& model() const { return model_; }
   const Home& home() const { return home_; }
-  void prepare(nb::handle feeds) const;
-  nb::list run(nb::handle feeds);
+  void prepare(nb::handle feeds, nb::handle dynamic) const;
+  nb::list run(nb::handle feeds, bool may_compile);
   nb::list run_on_device(nb::handle feeds, uintptr_t stream);
   nb::list profile(nb::handle feeds);
 

@@ -56,11 +56,12 @@ void define_model(nb::module_& module) {
       .def_prop_ro(
           "stats", [](const FedModel& self) { return to_record(self.model().stats()); },
           "Totals since the model was loaded.")
-      .def("prepare", &FedModel::prepare, "feeds"_a = nb::dict(),
-           "Compiles now what a run would. A tuple stands for an input of that shape; fixed shapes may be left out.")
-      .def("run", &FedModel::run,
+      .def("prepare", &FedModel::prepare, "feeds"_a = nb::dict(), "dynamic"_a = nb::dict(),
+           "Compiles now what a run would. A tuple stands for an input of that shape; fixed shapes may be left out. "
+           "`dynamic` gives, by input name and axis, the (least, most) of sizes that generic plans are to serve.")
+      .def("run", &FedModel::run, "feeds"_a.none(), nb::kw_only(), "compile"_a = true,
            "Runs on a dict of arrays by input name, and returns a list of new arrays, or of DeviceTensors if an input "
-           "is on the device.")
+           "is on the device. Without `compile`, shapes that have no plan yet raise NOT_READY.")
       .def("run_on_device", &FedModel::run_on_device, "feeds"_a, "stream"_a = 0,
            "Runs and returns DeviceTensors, wherever the inputs are. The stream is the handle of a CUDA stream.")
       .def(
@@ -73,10 +74,11 @@ void define_runtime(nb::module_& module) {
   nb::class_<Runtime>(module, "Runtime", "A device, worker threads and a cache of kernels, which its models share.")
       .def(
           "__init__",
-          [](Runtime* self, const std::string& device, std::optional<int32_t> threads, bool allow_tf32) {
-            new (self) Runtime(device, threads.value_or(0), {.allow_tf32 = allow_tf32});
+          [](Runtime* self, const std::string& device, std::optional<int32_t> threads, bool allow_tf32,
+             int32_t max_plans) {
+            new (self) Runtime(device, threads.value_or(0), {.allow_tf32 = allow_tf32, .max_plans = max_plans});
           },
-          "device"_a = "cpu", "threads"_a = nb::none(), nb::kw_only(), "allow_tf32"_a = false)
+          "device"_a = "cpu", "threads"_a = nb::none(), nb::kw_only(), "allow_tf32"_a = false, "max_plans"_a = 0)
       .def_prop_ro("threads", &Runtime::threads, "How many threads a run may use.")
       .def(
           "load",

@@ -185,6 +185,10 @@ class Model {
   void prepare(std::span<const kiln_tensor> inputs) const {
     detail::call(KILN_FUNCTION(kiln_model_prepare), get(), inputs.data(), inputs.size());
   }
+  void prepare(std::span<const kiln_tensor> inputs, std::span<const kiln_dynamic_axis> axes) const {
+    detail::call(KILN_FUNCTION(kiln_model_prepare_dynamic), get(), inputs.data(), inputs.size(), axes.data(),
+                 axes.size());
+  }
   // File names with their contents. An empty target is the model's own.
   std::vector<NamedText> dump(std::span<const kiln_tensor> inputs, const std::string& stage,
                               const std::string& target = "") const {

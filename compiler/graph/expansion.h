@@ -1,0 +1,48 @@
+#pragma once
+
+#include <vector>
+
+#include "compiler/graph/graph.h"
+
+// Ops that no single region can hold, as ordinary nodes and the little that the VM must do between them. These
+// functions add values to the graph. The nodes that they give use the "kiln." ops of compiler/ops/control.cpp.
+namespace kiln {
+
+// If, Loop, Scan and NonZero.
+bool is_expanded(const Node& node);
+
+// A node's inputs, and the outer values that its subgraphs read.
+std::vector<ValueId> values_read(const Node& node);
+// These nodes and those of their subgraphs, at any depth.
+std::vector<const Node*> all_nodes(const std::vector<Node>& nodes);
+
+struct Branches {
+  Node test;
+  const Subgraph& if_true;
+  const Subgraph& if_false;
+};
+
+//   before;  state = initial;  while (first_test, then next_test) { body;  stack the items;  state = next }  after
+struct WhileLoop {
+  struct Carried {
+    ValueId initial, state, next, last;
+  };
+  struct Stacked {
+    GraphPort item;
+    ValueId stack;
+  };
+
+  std::vector<Node> before, body, after;
+  ValueId first_test = kNoValue;
+  ValueId next_test = kNoValue;
+  std::vector<Carried> carried;
+  std::vector<Stacked> stacked;
+};
+
+Branches expand_if(const Node& node, Graph& graph);
+// A Loop or a Scan.
+WhileLoop expand_loop(const Node& node, Graph& graph);
+// The count, and then the positions, whose shape it decides.
+std::vector<Node> expand_non_zero(const Node& node, Graph& graph);
+
+}  // namespace kiln

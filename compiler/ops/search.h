@@ -1,0 +1,23 @@
+#pragma once
+
+#include <functional>
+
+#include "compiler/ops/axes.h"
+
+// Parallel searches along the rows of a matrix, for ops whose output positions depend on data. Positions are int32.
+namespace kiln::ops {
+
+// How many halvings settle a search among `size` positions. For a symbol it is generous, so that one plan serves.
+int search_depth(Stages& stages, const Expr& size);
+
+// The first int32 in [low, high) at which `is_before` fails, or high. It must hold up to some point and never after,
+// and be safe to evaluate anywhere. The range is shorter than 2^depth.
+Expr partition_point(Expr low, const Expr& high, int depth, const std::function<Expr(const Expr&)>& is_before);
+
+// The element of a row at an int32 position, which is clamped into it.
+Expr element_near(const Tensor& matrix, const Expr& row, const Expr& position);
+
+// The positions of the first `count` true flags in each row, which must have that many.
+Tensor positions_of_true(const Tensor& flags, const Expr& count);
+
+}  // namespace kiln::ops

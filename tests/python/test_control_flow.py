@@ -1,0 +1,215 @@
+"""If, Loop and Scan, and the ops whose shapes depend on data."""
+
+import numpy as np
+import pytest
+from onnx import helper
+
+import kiln
+from text_models import assert_all_close, normal, parse, reference
+from tiny_models import serialize, value
+
+# The branch that is not taken cannot run at these shapes.
+SQUEEZE_IF_ONE = parse("""(float[n, 3] x) => (y) <int64[1] zero = {0}, int64[1] one = {1}> {
+  rows = Shape<end = 1>(x)
+  single = Equal(rows, one)
+  y = If(single) <then_branch = a() => (float[3] s) { s = Squeeze(x, zero) },
+                  else_branch = b() => (float[3] s) { s = ReduceMax<keepdims = 0>(x, zero) }>
+}""")
+
+# The states change places, and the body reads both an initial state and a weight from outside.
+FIBONACCI = parse("""(int64 trips, bool go, float[2] a, float[2] b) => (last_a, last_b, sums, counts, a_again)
+                     <float limit = {100}> {
+  last_a, last_b, sums, counts = Loop(trips, go, a, b) <body = body(int64 i, bool c, float[2] p, float[2] q)
+                                                     => (bool more, float[2] q2, float[2] s, float[2] t, int64 j) {
+    q2 = Identity(q)
+    s = Add(p, q)
+    t = Add(s, a)
+    top = ReduceMax<keepdims = 0>(s)
+    more = Less(top, limit)
+    j = Identity(i)
+  }>
+  a_again = Neg(a)
+}""")
+
+GROWING = parse("""(int64 trips, float[n] x) => (y) <bool yes = {1}, int64[1] one = {1}, int64[1] zero = {0}> {
+  y = Loop(trips, yes, x) <body = body(int64 i, bool c, float[m] s) => (bool c2, float[k] longer) {
+    c2 = Identity(c)
+    start = Unsqueeze(i, zero)
+    end = Add(start, one)
+    picked = Slice(s, start, end)
+    doubled = Add(picked, picked)
+    longer = Concat<axis = 0>(s, doubled)
+  }>
+}""")
+
+NESTED = parse("""(int64 trips, float[n] x) => (y, rows) <bool yes = {1}, float zero = {0}> {
+  y, rows = Loop(trips, yes, x) <body = outer(int64 i, bool c, float[n] s) => (bool c2, float[n] t, float row) {
+    c2 = Identity(c)
+    t, steps = Loop(i, yes, s) <body = inner(int64 j, bool d, float[n] u) => (bool d2, float[n] v, float total) {
+      d2 = Identity(d)
+      total = ReduceSum<keepdims = 0>(u)
+      positive = Greater(total, zero)
+      v = If(positive) <then_branch = a() => (float[n] w) { w = Sub(u, x) },
+                        else_branch = b() => (float[n] w) { w = Abs(u) }>
+    }>
+    row = ReduceSum<keepdims = 0>(steps)
+  }>
+}""")
+
+
+def scan(attributes=""):
+    return parse(f"""(float[2] start, float[a, b] x, float[c, d] y) => (last, sums, products) {{
+      last, sums, products = Scan(start, x, y) <num_scan_inputs = 2, {attributes}
+          body = body(float[2] s, float[2] p, float[2] q) => (float[2] t, float[2] u, float[2] v) {{
+        v = Mul(p, q)
+        t = Add(s, v)
+        u = Identity(t)
+      }}>
+    }}""")
+
+
+def check(model, device, all_feeds):
+    loaded, expected = kiln.load(model, device), reference(model)
+    for feeds in all_feeds:
+        feeds = {name: np.asarray(x) for name, x in feeds.items()}
+        assert_all_close(loaded.run(feeds), expected(feeds))
+    return loaded
+
+
+def test_only_the_branch_taken_needs_to_fit(device):
+    check(SQUEEZE_IF_ONE, device, [{"x": normal(n, 3)} for n in (4, 1, 5, 1)])
+
+
+def test_loop_ends_by_count_or_condition_or_never_starts(device):
+    cases = [(5, True), (0, True), (1000, True), (5, False), (1, True), (-3, True)]
+    states = {"a": np.float32([0, 1]), "b": np.float32([1, 1])}
+    check(FIBONACCI, device, [{"trips": trips, "go": go, **states} for trips, go in cases])
+
+
+def test_loop_with_steady_shapes_builds_and_profiles_its_body_once():
+    model = kiln.load(FIBONACCI)
+    feeds = {"go": True, "a": np.float32([0, 0]), "b": np.float32([0, 0])}
+    kernels = model.profile({"trips": 500, **feeds})
+    assert model.stats.plans_built == 3  # before, within and after
+    assert len(kernels) < 30
+    assert max(kernel.launches for kernel in kernels) == 500
+
+
+def test_loop_whose_shapes_and_slices_change_stops_compiling(device):
+    model = check(GROWING, device, [{"trips": 6, "x": normal(3)}])
+    plans = model.stats.plans_built
+    (y,) = model.run({"trips": 6, "x": normal(3)})
+    assert model.stats.plans_built == plans
+    (longer,) = model.run({"trips": 200, "x": normal(3)})
+    np.testing.assert_array_equal(longer[:9], y)
+    assert model.stats.plans_built <= plans + 1  # the copy of the result
+
+
+def test_nested_control_flow_reads_outer_values(device):
+    check(NESTED, device, [{"trips": trips, "x": normal(n)} for trips, n in [(4, 3), (0, 3), (6, 5)]])
+
+
+def test_loop_with_only_a_count_ignores_the_condition_of_its_body():
+    model = parse("""(float x) => (y) <int64 trips = {3}> {
+      y = Loop(trips, , x) <body = body(int64 i, bool c, float s) => (bool no, float t) { no = Not(c) t = Add(s, s) }>
+    }""")
+    assert kiln.load(model).run({"x": np.float32(1)}) == [8]
+
+
+def test_scan_follows_axes_and_directions(device):
+    check(scan(), device, [{"start": normal(2), "x": normal(n, 2), "y": normal(n, 2) + 1} for n in (3, 1, 40)])
+    turned = scan("""scan_input_axes = [0, -1], scan_input_directions = [1, 0],
+                     scan_output_axes = [1, 0], scan_output_directions = [0, 1],""")
+    check(turned, device, [{"start": normal(2), "x": normal(n, 2), "y": normal(2, n)} for n in (3, 5)])
+
+
+def test_scan_of_nothing_gives_its_initial_state(device):
+    last, sums, _ = kiln.load(scan(), device).run({"start": normal(2), "x": normal(0, 2), "y": normal(0, 2)})
+    assert_all_close([last, sums], [normal(2), normal(0, 2)])
+
+
+def test_prepare_with_data_readies_the_loop():
+    model = kiln.load(NESTED)
+    feeds = {"trips": np.int64(4), "x": normal(3)}
+    model.prepare(feeds)
+    assert_all_close(model.run(feeds, compile=False), reference(NESTED)({**feeds, "trips": np.array(4)}))
+
+
+def nested_ifs(depth):
+    body = "y0 = Neg(x)"
+    for d in range(1, depth + 1):
+        body = f"y{d} = If(c) <then_branch = a() => (y{d - 1}) {{ {body} }}, else_branch = b() => (x) {{ }}>"
+    return parse(f"(bool c, float x) => (y{depth}) {{ {body} }}")
+
+
+def test_nesting_is_limited():
+    feeds = {"c": True, "x": np.float32(2)}
+    assert kiln.load(nested_ifs(24)).run(feeds) == [-2]
+    with pytest.raises(kiln.Error, match="nested more than 24"):
+        kiln.load(nested_ifs(25))
+
+
+UNEVEN_ROWS = parse("""(float[1] x) => (y, rows) <int64 trips = {2}> {
+  y, rows = Loop(trips, , x) <body = body(i, c, s) => (c, t, t) { t = Concat<axis = 0>(s, s) }>
+}""")
+
+
+@pytest.mark.parametrize(
+    ("model", "feeds", "message"),
+    [
+        (scan(), {"start": normal(2), "x": normal(3, 2), "y": normal(4, 2)}, "differ in length"),
+        (UNEVEN_ROWS, {"x": normal(1)}, r'"rows" .* float32\[2\] and then float32\[4\]'),
+        (
+            parse("(bool[2] c) => (y) { y = If(c) <then_branch = a() => (c) {}, else_branch = b() => (c) {}> }"),
+            {"c": np.ones(2, bool)},
+            "must have one element",
+        ),
+        (parse("(bool c) => (y) { y = If(c) <then_branch = a() => (c) {}> }"), {}, "else_branch"),
+        (parse("(int64 n) => (y) { y = Loop(n) <body = a(i) => (i) {}> }"), {}, "1 inputs of its body"),
+        (parse("(int64 n) => (y) { y = Loop(n) <body = a(i, c) => (c, z) { z = Unique(i) }> }"), {}, "op: Unique"),
+        (parse("(int64 n) => (y) { y = Loop(n) <body = a(i, c) => (c, y) {}> }"), {}, "cycle"),
+    ],
+    ids=["lengths", "rows", "condition", "branch", "arity", "op", "cycle"],
+)
+def test_mistakes_are_named(model, feeds, message):
+    with pytest.raises(kiln.Error, match=message):
+        kiln.load(model).run(feeds)
+
+
+def test_non_zero_serves_every_count_with_few_plans(device):
+    model = kiln.load(parse("(float[a, b, c] x) => (y) { y = NonZero(x) }"), device)
+    rng = np.random.default_rng(0)
+    for shape, density in [((3, 4, 5), 0.5), ((2, 3, 2), 0), ((70, 50, 30), 0.3), ((5, 7, 9), 1), ((9, 9, 9), 0.1)]:
+        x = np.float32(rng.random(shape) < density)
+        x[x > 0] = rng.choice([np.nan, -1, 2], np.count_nonzero(x))
+        np.testing.assert_array_equal(model.run({"x": x})[0], np.stack(np.nonzero(x)), strict=True)
+    assert model.stats.plans_built <= 5
+
+
+@pytest.mark.parametrize(
+    ("dtype", "largest", "cases"),
+    [
+        (np.float32, 1, [(9, 3), (5000, 7), (700, 700), (3000, 1500), (40, 0), (2000, 300)]),
+        (np.int64, 0, [(1000, 200)]),
+        (np.float16, 0, [(100, 100)]),
+        (np.uint8, 1, [(300, 1)]),
+    ],
+)
+def test_top_k_is_a_stable_sort_cut_short(dtype, largest, cases, device):
+    node = helper.make_node("TopK", ["x", "k"], ["values", "indices"], axis=1, largest=largest)
+    inputs = [value("x", [2, "n", 3], dtype), value("k", [1], np.int64)]
+    model = kiln.load(
+        serialize([node], inputs, [value("values", None, dtype), value("indices", None, np.int64)]), device
+    )
+    for size, k in cases:
+        x = np.round(normal(2, size, 3) * 20).astype(np.int64).astype(dtype)
+        order = np.argsort(-np.float64(x) if largest else x, axis=1, kind="stable")[:, :k]
+        values, indices = model.run({"x": x, "k": np.int64([k])})
+        np.testing.assert_array_equal(indices, order, strict=True)
+        np.testing.assert_array_equal(values, np.take_along_axis(x, order, 1), strict=True)
+
+
+def test_top_k_puts_nan_first_and_equates_the_zeros(device):
+    model = parse("(float[6] x) => (v, i) <int64[1] k = {6}> { v, i = TopK(x, k) }")
+    _, indices = kiln.load(model, device).run({"x": np.float32([-0.0, np.inf, 0.0, -np.nan, -np.inf, -0.0])})
+    assert indices.tolist() == [3, 1, 0, 2, 5, 4]

@@ -1,0 +1,170 @@
+"""Generic plans: one plan for many sizes, with the results of ONNX Runtime at each."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import kiln
+from text_models import assert_all_close, normal, parse, reference
+from tiny_models import difference
+
+ATTENTION = parse(
+    """(float[batch, length, 32] x) => (y) <int64[4] heads = {0, 0, 4, -1}, int64[3] flat = {0, 0, -1}> {
+      projected = MatMul(x, w)
+      split = Reshape(projected, heads)
+      q = Transpose<perm = [0, 2, 1, 3]>(split)
+      k = Transpose<perm = [0, 2, 3, 1]>(split)
+      scores = MatMul(q, k)
+      weights = Softmax(scores)
+      mixed = MatMul(weights, q)
+      back = Transpose<perm = [0, 2, 1, 3]>(mixed)
+      joined = Reshape(back, flat)
+      sum = Add(joined, x)
+      y = LayerNormalization(sum, scale)
+    }""",
+    w=normal(32, 32) / 8,
+    scale=normal(32),
+)
+
+CONVOLUTIONS = parse(
+    """(float[1, 3, height, width] x) => (y) <float[4] twice = {1, 1, 2, 2}> {
+      a = Conv<pads = [1, 1, 1, 1], strides = [2, 2]>(x, first)
+      b = MaxPool<kernel_shape = [3, 3], pads = [1, 1, 1, 1], strides = [2, 2]>(a)
+      c = Conv<pads = [1, 1, 1, 1], group = 8>(b, second)
+      mean = GlobalAveragePool(c)
+      d = Mul(c, mean)
+      y = Resize(d, , twice)
+    }""",
+    first=normal(8, 3, 3, 3),
+    second=normal(8, 1, 3, 3) / 8,
+)
+
+# The mask's length has a name of its own, though it must be that of the cache plus one.
+DECODER = parse("""(float[2, 1, 16] x, float[2, past, 16] cache, float[total] mask) => (y, longer) {
+  longer = Concat<axis = 1>(cache, x)
+  keys = Transpose<perm = [0, 2, 1]>(longer)
+  scores = MatMul(x, keys)
+  masked = Add(scores, mask)
+  weights = Softmax(masked)
+  y = MatMul(weights, longer)
+}""")
+
+SLICE = "(float[50] x, {0}[1] start, {0}[1] end) => (y) {{ part = Slice(x, start, end) y = Neg(part) }}"
+
+
+def run_all(model, device, all_feeds):
+    """Checks each call, and gives the number of plans after each."""
+    loaded, expected = kiln.load(model, device), reference(model)
+    plans = []
+    for feeds in all_feeds:
+        assert_all_close(loaded.run(feeds), expected(feeds))
+        plans.append(loaded.stats.plans_built)
+    return plans
+
+
+def test_second_shape_gives_a_plan_for_all_lengths(device):
+    shapes = [(2, 5), (3, 9), (2, 2), (4, 130), (7, 17), (2, 64), (1, 3), (1, 70)]
+    assert run_all(ATTENTION, device, [{"x": normal(*shape, 32)} for shape in shapes]) == [1, 2, 2, 2, 2, 2, 3, 3]
+
+
+def test_one_plan_serves_all_image_sizes(device):
+    sizes = [(16, 16), (21, 30), (40, 9), (8, 77), (33, 34), (100, 64)]
+    assert run_all(CONVOLUTIONS, device, [{"x": normal(1, 3, *size)} for size in sizes])[-1] == 2
+
+
+def test_growing_cache_compiles_nothing_after_the_third_step(device):
+    steps = [{"x": normal(2, 1, 16), "cache": normal(2, n, 16), "mask": normal(n + 1)} for n in range(100)]
+    assert run_all(DECODER, device, steps)[2:] == [3] * 98
+
+
+@pytest.mark.parametrize("dtype", ["int64", "int32"])
+def test_integers_that_decide_a_shape_become_symbols(dtype, device):
+    bounds = [(2, 9), (3, 20), (30, 47), (7, 8), (5, -4), (9, -30), (40, 10), (4, 1000), (0, 2**31 - 1)]
+    feeds = [{"x": normal(50), "start": np.array([a], dtype), "end": np.array([b], dtype)} for a, b in bounds]
+    assert run_all(parse(SLICE.format(dtype)), device, feeds)[:6] == [1, 2, 2, 2, 3, 3]
+
+
+def test_size_that_no_symbol_can_follow_still_gives_right_results(device):
+    model = parse("(float[1, 1, n] x) => (y) <float[3] s = {1, 1, 0.63}> { y = Resize(x, , s) }")
+    run_all(model, device, [{"x": normal(1, 1, n)} for n in (10, 13, 21, 10)])
+
+
+def test_generic_plan_refuses_what_an_exact_one_would():
+    model = kiln.load(parse("(int64[3] shape) => (y) { all = ConstantOfShape(shape) y = ReduceSum(all) }"))
+    for shape in ([2, 3, 4], [5, 6, 7]):
+        model.run({"shape": np.int64(shape)})
+    for size in (2**14, 2**22, 2**32):  # the last two products wrap to 0
+        with pytest.raises(kiln.Error, match=f"{size}, {size}, {size}.* too large"):
+            model.run({"shape": np.int64([size] * 3)})
+
+    model = kiln.load(difference((None, 3)))
+    for rows in (2, 3):
+        model.run({"a": normal(rows, 3), "b": normal(rows, 3)})
+    with pytest.raises(kiln.Error, match=r"float32\[4, 3\].*float32\[5, 3\]"):
+        model.run({"a": normal(4, 3), "b": normal(5, 3)})
+    assert_all_close(model.run({"a": normal(4, 3), "b": normal(1, 3)}), [normal(4, 3) - normal(1, 3)])
+
+
+def test_declared_range_is_ready_without_compiling(device):
+    model, expected = kiln.load(ATTENTION, device), reference(ATTENTION)
+    model.prepare({"x": (2, 20, 32)}, dynamic={"x": {1: (1, 100)}})
+    assert model.stats.plans_built == 2
+    for length in (1, 2, 20, 57, 100):
+        feeds = {"x": normal(2, length, 32)}
+        assert_all_close(model.run(feeds, compile=False), expected(feeds))
+    for shape in ((2, 101, 32), (3, 20, 32)):
+        with pytest.raises(kiln.Error) as failure:
+            model.run({"x": normal(*shape)}, compile=False)
+        assert failure.value.status == kiln.Status.NOT_READY
+    assert model.stats.plans_built == 2
+
+
+@pytest.mark.parametrize(
+    ("axes", "message"),
+    [({1: (1, 9)}, "fixes its size"), ({2: (1, 9)}, "has 2 axes"), ({0: (5, 9)}, "5 to 9"), ({0: 4}, "least, most")],
+)
+def test_impossible_declaration_is_refused(axes, message):
+    with pytest.raises(kiln.Error, match=message):
+        kiln.load(difference()).prepare({"a": (4, 3), "b": (4, 3)}, dynamic={"a": axes})
+
+
+def rows(count):
+    return {"a": normal(count, 3), "b": normal(count, 3)}
+
+
+def is_ready(model, count):
+    try:
+        return bool(model.run(rows(count), compile=False))
+    except kiln.Error:
+        return False
+
+
+def test_least_recently_used_plan_goes():
+    model = kiln.Runtime(max_plans=3).load(difference())
+    for count in (2, 3, 4):
+        model.prepare(rows(count))
+    model.run(rows(2))
+    model.prepare(rows(5))
+    assert [is_ready(model, count) for count in (2, 3, 4, 5)] == [True, False, True, True]
+
+
+def test_exact_plan_is_preferred_even_by_a_caller_that_has_a_generic_one():
+    model = kiln.Runtime(max_plans=2).load(difference())
+    model.prepare(rows(7), dynamic={"a": {0: (2, None)}, "b": {0: (2, None)}})
+    model.run(rows(7))
+    model.prepare(rows(7))
+    assert model.stats.plans_built == 2
+    # Which of the two the run uses shows in which one makes room.
+    model.run(rows(7))
+    model.prepare(rows(1))
+    assert [is_ready(model, count) for count in (7, 8)] == [True, False]
+
+
+def test_callers_of_many_cold_shapes_share_one_generic_plan():
+    model, expected = kiln.load(ATTENTION), reference(ATTENTION)
+    all_feeds = [{"x": normal(2, length, 32)} for length in range(2, 34)]
+    with ThreadPoolExecutor(32) as pool:
+        for feeds, outputs in zip(all_feeds, pool.map(model.run, all_feeds), strict=True):
+            assert_all_close(outputs, expected(feeds))
+    assert model.stats.plans_built == 2
