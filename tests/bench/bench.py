@@ -12,6 +12,7 @@ import onnxruntime
 import kiln
 from measure import WrongResult, check, median_seconds
 from micro import run_micro_benchmarks
+from ptxas import print_spills
 
 BUILD = Path(__file__).resolve().parents[2] / "build"
 
@@ -88,6 +89,7 @@ def main() -> int:
     parser.add_argument("--threads", type=thread_counts, default=[1, 2], help="thread counts (default: 1,2)")
     parser.add_argument("--seconds", type=float, default=1.0, help="time for each side of a row (default: 1)")
     parser.add_argument("--suite", type=Path, default=BUILD / "suite", help="holds NAME/model.onnx and NAME/inputs.npz")
+    parser.add_argument("--ptxas", action="store_true", help="show the registers and spills of CUDA kernels instead")
     arguments = parser.parse_intermixed_args()
 
     names = arguments.names or ["", "micro"]
@@ -97,6 +99,8 @@ def main() -> int:
             parser.error(f"no workload in {arguments.suite} matches {name!r}")
 
     workloads = [path for path in suite if any(name in path.name for name in names)]
+    if arguments.ptxas:
+        return 0 if print_spills(workloads) else 1
     passed = [run_suite(workloads, threads, arguments.seconds) for threads in arguments.threads if workloads]
     if "micro" in names:
         run_micro_benchmarks(BUILD / "micro_bench", arguments.seconds)

@@ -20,8 +20,8 @@ DELAY = 200_000_000
 
 
 def fifth_power():
-    """Four products, which make enough kernels for a graph."""
-    nodes = [helper.make_node("MatMul", [f"x{i}", "x0"], [f"x{i + 1}"]) for i in range(4)]
+    """Products from the right and the left in turn, which make enough kernels for a graph."""
+    nodes = [helper.make_node("MatMul", ["x0", f"x{i}"] if i % 2 else [f"x{i}", "x0"], [f"x{i + 1}"]) for i in range(4)]
     return serialize(nodes, [value("x0", ("n", "n"))], [value("x4", ("n", "n"))])
 
 
