@@ -17,7 +17,7 @@ from ptxas import ARCHITECTURES, assemble_model
 from tiny_models import serialize, value
 
 ONE_IN = 1 if os.environ.get("KILN_TEST_ALL_PTX") else 8
-CASES = sorted({path.parent.name for path in test_cases.CASES.glob("*/model.onnx")} - set(test_cases.REFUSED))
+CASES = sorted(path.parent.name for path in test_cases.CASES.glob("*/model.onnx"))
 
 # The models above are too small for tiles and tensor cores.
 LARGE = {
