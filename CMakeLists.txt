@@ -33,7 +33,7 @@ endfunction()
 
 kiln_layer(vm Threads::Threads ${CMAKE_DL_LIBS})
 kiln_layer(compiler kiln_vm)
-kiln_layer(targets kiln_compiler kiln_llvm)
+kiln_layer(targets kiln_compiler kiln_llvm -l:libSPIRV-Tools.a)
 
 file(GLOB abi_sources CONFIGURE_DEPENDS abi/*.cpp)
 add_library(kiln SHARED ${abi_sources})

@@ -5,6 +5,7 @@
 #include "targets/cpu/backend.h"
 #include "targets/cpu/device.h"
 #include "targets/cuda/backend.h"
+#include "targets/vulkan/backend.h"
 #include "vm/error.h"
 #include "vm/pool.h"
 
@@ -39,7 +40,8 @@ int ordinal_of(std::string_view variant) {
   const char* end = variant.data() + variant.size();
   const auto [stop, problem] = std::from_chars(variant.data(), end, ordinal);
   if (variant.empty() || (stop == end && problem == std::errc())) return ordinal;
-  fail(Status::InvalidArgument, "a GPU is chosen by its number, as in \"cuda:1\", and this name has \"{}\"", variant);
+  fail(Status::InvalidArgument,
+       "a GPU is chosen by its number, as in \"cuda:1\" or \"vulkan:1\", and this name has \"{}\"", variant);
 }
 
 constexpr Kind kCuda{
@@ -59,7 +61,34 @@ constexpr Kind kCuda{
     .backend = [](std::string_view variant) -> std::shared_ptr<const Backend> { return make_cuda_backend(variant); },
 };
 
-constexpr const Kind* kKinds[] = {&kCpu, &kCuda};
+constexpr std::string_view kVulkanMinimum = "minimum";
+
+constexpr Kind kVulkan{
+    .name = "vulkan",
+    .list = []() -> std::vector<DeviceEntry> {
+      std::vector<DeviceEntry> entries;
+      for (const std::string& summary : list_vulkan_devices()) {
+        entries.push_back({entries.empty() ? "vulkan" : fmt::format("vulkan:{}", entries.size()), summary});
+      }
+      return entries;
+    },
+    .open = [](std::string_view variant, const DeviceOptions& options) -> OpenDevice {
+      const OpenDevice host = kCpu.open("", options);
+      const bool is_minimal = variant == kVulkanMinimum;
+      const std::shared_ptr<VulkanDevice> device =
+          open_vulkan_device({is_minimal ? 0 : ordinal_of(variant), is_minimal, host.device, options.disk});
+      return {device, make_vulkan_backend(device->description(), host.backend, device)};
+    },
+    .backend = [](std::string_view variant) -> std::shared_ptr<const Backend> {
+      if (!variant.empty() && variant != kVulkanMinimum) {
+        fail(Status::InvalidArgument,
+             "the Vulkan targets are \"vulkan\" and \"vulkan:minimum\", and this one has \"{}\"", variant);
+      }
+      return make_vulkan_backend(variant.empty() ? vulkan::kDesktop : vulkan::Description{}, kCpu.backend(""), nullptr);
+    },
+};
+
+constexpr const Kind* kKinds[] = {&kCpu, &kCuda, &kVulkan};
 
 std::pair<const Kind&, std::string_view> parse(std::string_view name) {
   const size_t colon = name.find(':');

@@ -1,0 +1,166 @@
+#include "targets/vulkan/heap.h"
+
+#include <algorithm>
+#include <atomic>
+#include <deque>
+#include <optional>
+
+#include "vm/error.h"
+#include "vm/integer.h"
+
+namespace kiln::vulkan {
+namespace {
+
+constexpr uint64_t kGranule = 256;  // the strictest alignment that a device may ask of a binding
+constexpr uint64_t kSmallestBlock = 8 << 20;
+constexpr uint64_t kIdleBytes = 128 << 20;
+
+Address reserve_addresses(uint64_t bytes) {
+  static std::atomic<Address> next = Address{1} << 62;
+  return next.fetch_add(bytes + kGranule);
+}
+
+// Vulkan lists memory types from fastest to slowest, and promises one with the last of each side's wishes.
+uint32_t choose_memory_type(const Adapter& adapter, Heap::Side side, uint32_t allowed) {
+  constexpr VkMemoryPropertyFlags kMappable =
+      VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
+  constexpr VkMemoryPropertyFlags kWishes[2][2] = {{VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT, 0},
+                                                   {kMappable | VK_MEMORY_PROPERTY_HOST_CACHED_BIT, kMappable}};
+  for (const VkMemoryPropertyFlags wish : kWishes[static_cast<int>(side)]) {
+    for (uint32_t type = 0; type < adapter.memory.memoryTypeCount; ++type) {
+      if ((allowed >> type & 1) != 0 && (adapter.memory.memoryTypes[type].propertyFlags & wish) == wish) return type;
+    }
+  }
+  fail(Status::DeviceError, "the Vulkan device has no memory for storage buffers");
+}
+
+}  // namespace
+
+// One buffer with memory of its own.
+struct Heap::Segment {
+  Segment(const Gpu& gpu, Side side, uint64_t size, uint64_t block_bytes)
+      : bytes(size),
+        memory(gpu, gpu.vk.vkFreeMemory),
+        buffer(gpu, gpu.vk.vkCreateBuffer, gpu.vk.vkDestroyBuffer,
+               VkBufferCreateInfo{.sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
+                                  .size = size,
+                                  .usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_TRANSFER_SRC_BIT |
+                                           VK_BUFFER_USAGE_TRANSFER_DST_BIT},
+               "create a buffer") {
+    const std::string action = fmt::format("allocate {} bytes", block_bytes);
+    VkMemoryRequirements needs;
+    gpu.vk.vkGetBufferMemoryRequirements(gpu.handle, *buffer, &needs);
+    const VkMemoryAllocateInfo info{.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO,
+                                    .allocationSize = needs.size,
+                                    .memoryTypeIndex = choose_memory_type(gpu.adapter, side, needs.memoryTypeBits)};
+    const VkPhysicalDeviceMemoryProperties& all = gpu.adapter.memory;
+    if (block_bytes > all.memoryHeaps[all.memoryTypes[info.memoryTypeIndex].heapIndex].size) {
+      check(VK_ERROR_OUT_OF_DEVICE_MEMORY, action.c_str());
+    }
+    check(gpu.vk.vkAllocateMemory(gpu.handle, &info, nullptr, memory.address()), action.c_str());
+    check(gpu.vk.vkBindBufferMemory(gpu.handle, *buffer, *memory, 0), action.c_str());
+    if (side == Side::Host) check(gpu.vk.vkMapMemory(gpu.handle, *memory, 0, size, 0, &mapped), "map memory");
+  }
+
+  uint64_t bytes;
+  Owned<VkDeviceMemory> memory;
+  Owned<VkBuffer> buffer;
+  void* mapped = nullptr;
+};
+
+// A range of addresses. One of several segments serves a single allocation, which therefore starts with a segment.
+struct Heap::Block {
+  bool is_idle() const { return !gaps.empty() && gaps.begin()->second == bytes; }
+
+  std::optional<uint64_t> take(uint64_t wanted) {
+    const auto gap = std::ranges::find_if(gaps, [&](const auto& entry) { return entry.second >= wanted; });
+    if (gap == gaps.end() || (segments.size() > 1 && wanted != bytes)) return std::nullopt;
+    const auto [offset, size] = *gap;
+    gaps.erase(gap);
+    if (size > wanted) gaps[offset + wanted] = size - wanted;
+    return offset;
+  }
+
+  void give_back(uint64_t offset, uint64_t size) {
+    if (const auto after = gaps.extract(offset + size)) size += after.mapped();
+    const auto gap = gaps.emplace(offset, size).first;
+    if (gap == gaps.begin()) return;
+    auto& [before_offset, before_size] = *std::prev(gap);
+    if (before_offset + before_size != offset) return;
+    before_size += size;
+    gaps.erase(gap);
+  }
+
+  Side side;
+  uint64_t bytes;
+  std::deque<Segment> segments;
+  std::map<uint64_t, uint64_t> gaps;  // sizes by offset; no two touch
+};
+
+Heap::Heap(std::shared_ptr<const Gpu> gpu) : gpu_(std::move(gpu)) {}
+Heap::~Heap() = default;
+
+Heap::Blocks::iterator Heap::add_block(Side side, uint64_t bytes) {
+  auto block = std::make_unique<Block>(side, bytes);
+  const uint64_t most = gpu_->description.allocation_bytes;
+  for (uint64_t at = 0; at < bytes; at += most) {
+    block->segments.emplace_back(*gpu_, side, std::min(most, bytes - at), bytes);
+  }
+  block->gaps[0] = bytes;
+  return blocks_.emplace(reserve_addresses(bytes), std::move(block)).first;
+}
+
+Memory Heap::allocate(Side side, size_t bytes) {
+  const uint64_t size = round_up(std::max<int64_t>(bytes, 1), kGranule);
+  Address address = 0;
+  {
+    const std::scoped_lock lock(mutex_);
+    for (auto entry = blocks_.begin(); address == 0; ++entry) {
+      if (entry == blocks_.end()) {
+        drop_idle_blocks(size > kIdleBytes ? 0 : kIdleBytes);
+        entry = add_block(side, std::max(size, kSmallestBlock));
+      }
+      if (entry->second->side != side) continue;
+      if (const std::optional<uint64_t> offset = entry->second->take(size)) address = entry->first + *offset;
+    }
+  }
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): the pointer is never followed.
+  return {reinterpret_cast<std::byte*>(address),
+          [heap = shared_from_this(), size](std::byte* data) { heap->release(address_of(data), size); }};
+}
+
+void Heap::release(Address address, uint64_t bytes) {
+  const std::scoped_lock lock(mutex_);
+  const auto& [start, block] = *std::prev(blocks_.upper_bound(address));
+  block->give_back(address - start, bytes);
+  if (block->is_idle()) drop_idle_blocks(kIdleBytes);
+}
+
+// The newest are kept: where sizes grow, those are the ones that fit.
+void Heap::drop_idle_blocks(uint64_t bytes_to_keep) {
+  for (auto entry = blocks_.end(); entry != blocks_.begin();) {
+    const Block& block = *(--entry)->second;
+    if (!block.is_idle()) continue;
+    if (block.bytes <= bytes_to_keep) {
+      bytes_to_keep -= block.bytes;
+    } else {
+      entry = blocks_.erase(entry);
+    }
+  }
+}
+
+Heap::Place Heap::locate(Address address) const {
+  const std::scoped_lock lock(mutex_);
+  const auto after = blocks_.upper_bound(address);
+  if (after == blocks_.begin() || address - std::prev(after)->first >= std::prev(after)->second->bytes) {
+    fail(Status::InvalidArgument, "a tensor is marked as device memory, but this Vulkan runtime did not allocate it");
+  }
+  const auto& [start, block] = *std::prev(after);
+  const uint64_t most = gpu_->description.allocation_bytes;
+  const Segment& segment = block->segments[(address - start) / most];
+  const uint64_t offset = (address - start) % most;
+  return {*segment.buffer, offset, segment.bytes - offset,
+          segment.mapped ? static_cast<std::byte*>(segment.mapped) + offset : nullptr};
+}
+
+}  // namespace kiln::vulkan
