@@ -39,6 +39,7 @@ struct Staging {
   int64_t padding = 0;       // after each row
   bool copies_down = false;  // neighbouring threads copy along a column, not along a row
   int64_t width = 1;         // the elements that a thread copies at once
+  int64_t in_flight = 0;     // if not 0: copy this many tiles ahead, past the registers, where the tile allows it
 };
 
 // Loops that a matrix unit runs as one tir MatrixStep, named as there: row = 8i + g, column = 2t + j, and the
@@ -76,7 +77,7 @@ struct Loops {
   std::vector<Prefetch> prefetches;
   std::vector<Staging> stagings;
   std::optional<MatrixTile> matrix_tile;
-  int subgroup_size = 1;
+  int subgroup_size = 0;
 
   bool has_threads() const { return std::ranges::count(axes, Binding::Thread, &AxisInfo::binding) > 0; }
 };
@@ -85,8 +86,8 @@ struct Loops {
 // the record once. Each refuses an illegal use with an error that names it and the axis.
 class Schedule {
  public:
-  // Aligned runs of `subgroup_size` threads can exchange values directly.
-  explicit Schedule(Group group, int subgroup_size = 1);
+  // On a GPU, aligned runs of `subgroup_size` threads can exchange values directly. A CPU has no such threads.
+  explicit Schedule(Group group, int subgroup_size = 0);
 
   const Group& group() const { return group_; }
   const Nest& nest(int index) const { return group_.nests[index]; }

@@ -31,7 +31,7 @@ Block NestLowering::attachments(int id, Pending pending, const Point& at) {
       (outermost_reduce != loops_.order.end() && !is_pending(*outermost_reduce))) {
     refuse_schedule("compute_at", {index_, id}, "it is within a thread or reduce loop");
   }
-  const bool is_shared = !threads_.empty() || !thread_->limit.is(1);  // a block may have just one thread
+  const bool is_shared = loops_.subgroup_size > 0 || !thread_->limit.is(1);
   for (const auto& [producer, box] : infer_boxes(schedule_.group(), index_, moves(pending, at), producers)) {
     table_.place_box(schedule_.nest(producer).output, box.dimensions, is_shared ? Scope::Shared : Scope::Scratch);
     append(block, NestLowering(schedule_, producer, box.axes, {}, thread_, table_).lower());

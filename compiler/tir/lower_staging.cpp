@@ -1,23 +1,72 @@
-// Tiles in shared memory. Each thread fetches its share of a tile into registers and then deposits it, so that in a
-// reduce loop the fetch of the next tile can overlap the arithmetic on the present one.
+// Tiles in shared memory. In a reduce loop, the tiles of later steps are on their way during the arithmetic on the
+// present ones: in each thread's registers or, where the hardware and the tile allow, as asynchronous copies.
 #include <algorithm>
 
+#include "compiler/expr/polynomial.h"
 #include "compiler/tir/nest_lowering.h"
 
 namespace kiln::tir {
 
+// A thread's share of a tile: for each `turn`, one piece, which is the `lane`s of a vector.
 struct NestLowering::TileCopy {
-  Block fetch;
-  std::function<Block(const Expr& tile)> deposit;
-  std::function<Expr(const Expr& tile)> element;  // the one that the loops are at
+  Expr operand;  // at the position of the loops
+  Expr size;     // of the tile, in elements
+  Expr read_at;  // within the tile, at the position of the loops
+  Expr turn;
+  Expr lane;
+  Expr source;
+  Expr write_at;
+  Expr has_piece;  // a slack, as are the next
+  Exprs is_inside;
+  int shared = -1;
+  int registers = -1;
+
+  DType dtype() const { return operand.dtype(); }
+  Expr slot() const { return turn * lane->limit + lane; }
+  Expr read(const Expr& tile) const { return load(dtype(), shared, {tile * size + read_at}); }
+
+  void allocate(BufferTable& table, int64_t tiles, bool asynchronous) {
+    shared = table.add_shared(dtype(), tiles * size);
+    if (!asynchronous) registers = table.add_local(dtype(), turn->limit * lane->limit);
+  }
+
+  Block each_element(const Exprs& slacks, Block body) const {
+    return loop(LoopKind::Unrolled, turn, turn->limit,
+                guarded_loop(LoopKind::Vector, lane, lane->limit, slacks, std::move(body)));
+  }
+
+  Block fetch() const {
+    Exprs slacks = is_inside;
+    slacks.push_back(has_piece);
+    Block block = each_element({}, store(registers, slot(), int_constant(dtype(), 0)));
+    append(block, each_element(slacks, store(registers, slot(), source)));
+    return block;
+  }
+
+  Block deposit(const Expr& tile) const {
+    return each_element({has_piece}, store(shared, tile * size + write_at, load(dtype(), registers, {slot()})));
+  }
+
+  // Whether each piece is 16 aligned bytes at both ends, and lies wholly inside the operand or wholly outside.
+  bool can_be_asynchronous() const {
+    const auto moves_in_step = [&](const Expr& index, int direction) {
+      return stride_of(index, lane) == Expr(direction) && ((index - direction * lane) % lane->limit).is(0);
+    };
+    const auto is_all_or_nothing = [&](const Expr& slack) { return !uses(slack, lane) || moves_in_step(slack, -1); };
+    return (lane->limit * size_of(dtype())).is(16) && source.op() == Op::Load && !source.arg(0)->has_load &&
+           moves_in_step(source.arg(0), 1) && moves_in_step(size + write_at, 1) &&
+           std::ranges::all_of(is_inside, is_all_or_nothing);
+  }
+
+  Block start_copy(const Expr& tile) const {
+    Expr inside = boolean(true);
+    for (const Expr& slack : is_inside) inside = inside & (slack > 0);
+    Block copy = branch(has_piece > 0, async_copy(shared, tile * size + write_at, source, inside));
+    return loop(LoopKind::Unrolled, turn, turn->limit, let(lane, 0, std::move(copy)));
+  }
 };
 
-// The shared buffer has room for this many tiles.
-NestLowering::TileCopy NestLowering::plan_copy(const Staging& staging, Pending pending, const Point& at,
-                                               int64_t tiles) {
-  const DType dtype = staging.operand.dtype();
-  const Expr rows = at.extents[staging.rows.id];
-  const Expr pitch = at.extents[staging.columns.id] + staging.padding;
+NestLowering::TileCopy NestLowering::plan_copy(const Staging& staging, Pending pending, const Point& at) const {
   const int along = (staging.copies_down ? staging.rows : staging.columns).id;
   const int across = (staging.copies_down ? staging.columns : staging.rows).id;
   const Expr runs = at.extents[along] / staging.width;
@@ -25,37 +74,26 @@ NestLowering::TileCopy NestLowering::plan_copy(const Staging& staging, Pending p
   if (!pieces.is_const() || runs * staging.width != at.extents[along]) {
     refuse_schedule("stage", staging.columns, "a tile needs a fixed size that its copy width divides");
   }
+  const Expr pitch = at.extents[staging.columns.id] + staging.padding;
+  const auto place = [&](const Point& p) { return p.values[staging.rows.id] * pitch + p.values[staging.columns.id]; };
 
-  const Expr turn = loop_var(ceil_div(pieces, thread_->limit));
-  const Expr lane = loop_var(staging.width);
-  const Expr piece = turn * thread_->limit + thread_;
+  TileCopy copy{.operand = evaluate(staging.operand, at),
+                .size = at.extents[staging.rows.id] * pitch,
+                .read_at = place(at),
+                .turn = loop_var(ceil_div(pieces, thread_->limit)),
+                .lane = loop_var(staging.width)};
+  const Expr piece = copy.turn * thread_->limit + thread_;
   Exprs variables = variables_;
-  variables[along] = piece % runs * staging.width + lane;
+  variables[along] = piece % runs * staging.width + copy.lane;
   variables[across] = piece / runs;
   const Point source = point(at.choices, variables);
 
-  Exprs slacks{pieces - piece};
+  copy.source = evaluate(staging.operand, source);
+  copy.write_at = place(source);
+  copy.has_piece = pieces - piece;
   for (const Guard& guard : source.guards) {
-    if (!uses_any(guard.slack, pending) && !uses_any(guard.slack, threads_)) slacks.push_back(guard.slack);
+    if (!uses_any(guard.slack, pending) && !uses_any(guard.slack, threads_)) copy.is_inside.push_back(guard.slack);
   }
-  const auto each_element = [=](const Exprs& guards, Block body) {
-    return loop(LoopKind::Unrolled, turn, turn->limit,
-                guarded_loop(LoopKind::Vector, lane, lane->limit, guards, std::move(body)));
-  };
-  const int registers = table_.add_local(dtype, turn->limit * staging.width);
-  const Expr slot = turn * staging.width + lane;
-  const int shared = table_.add_shared(dtype, tiles * rows * pitch);
-  const auto place = [=](const Expr& tile, const Point& p) {
-    return (tile * rows + p.values[staging.rows.id]) * pitch + p.values[staging.columns.id];
-  };
-
-  TileCopy copy;
-  copy.fetch = each_element({}, store(registers, slot, int_constant(dtype, 0)));
-  append(copy.fetch, each_element(slacks, store(registers, slot, evaluate(staging.operand, source))));
-  copy.deposit = [=](const Expr& tile) {
-    return each_element({pieces - piece}, store(shared, place(tile, source), load(dtype, registers, {slot})));
-  };
-  copy.element = [=](const Expr& tile) { return load(dtype, shared, {place(tile, at)}); };
   return copy;
 }
 
@@ -64,45 +102,56 @@ Block NestLowering::stage_once(int id, Pending pending, const Point& at) {
   for (const Staging& staging : loops_.stagings) {
     if (staging.at.id != id) continue;
     if (binding(id) != Binding::Task) refuse_schedule("stage", staging.at, "it is neither a task nor a reduce loop");
-    TileCopy copy = plan_copy(staging, pending, at, 1);
-    append(block, std::move(copy.fetch));
+    TileCopy copy = plan_copy(staging, pending, at);
+    copy.allocate(table_, 1, false);
+    append(block, copy.fetch());
     append(block, copy.deposit(0));
-    staged_reads_[evaluate(staging.operand, at)] = copy.element(0);
+    staged_reads_[copy.operand] = copy.read(0);
   }
   if (!block.empty()) append(block, barrier());
   return block;
 }
 
-// Two tiles of each operand take turns, so one barrier in each iteration is enough.
+// The tiles of each operand take turns, so one barrier in each iteration is enough.
 Block NestLowering::pipeline(int id, Pending pending, const Point& at, const Descent& descent) {
   const Expr& step = variables_[id];
   const Expr& steps = at.extents[id];
-  const auto at_step = [&](const Block& block, const Expr& value) {
-    return map_expressions(block, [&](const Expr& e) { return substitute(e, {{step, value}}); });
-  };
-  // `step + 1` may reach the limit, though not where it is used. A variable of its own keeps that range.
-  const Expr ahead = loop_var(step->limit);
+  std::vector<TileCopy> copies;
+  for (const Staging& staging : loops_.stagings) copies.push_back(plan_copy(staging, pending, at));
+  const int64_t in_flight = loops_.stagings.front().in_flight;
+  const bool asynchronous = in_flight > 0 && std::ranges::all_of(copies, &TileCopy::can_be_asynchronous);
+  const int64_t lead = asynchronous ? in_flight : 1;
+  const int64_t tiles = std::clamp<int64_t>(steps->range.high, 1, lead + 1);
 
-  Block first;
   Block fetch;
   Block deposit;
-  for (const Staging& staging : loops_.stagings) {
-    const TileCopy copy = plan_copy(staging, pending, at, steps.is(1) ? 1 : 2);
-    append(fetch, copy.fetch);
-    append(first, copy.deposit(0));
-    append(deposit, copy.deposit(1 - step % 2));
-    staged_reads_[evaluate(staging.operand, at)] = copy.element(step % 2);
+  for (TileCopy& copy : copies) {
+    copy.allocate(table_, tiles, asynchronous);
+    append(fetch, asynchronous ? copy.start_copy(step % tiles) : copy.fetch());
+    if (!asynchronous) append(deposit, copy.deposit(step % tiles));
+    staged_reads_[copy.operand] = copy.read(step % tiles);
   }
+  // A later step may be past the limit, though not where it is used. A variable of its own keeps the range.
+  const Expr later = loop_var(step->limit);
+  const auto for_step = [&](const Expr& which, const Block& block) {
+    const auto rename = [&](const Expr& e) { return substitute(e, {{step, later}}); };
+    return branch(which < steps, let(later, which, map_expressions(block, rename)));
+  };
 
-  Block body = branch(step + 1 < steps, let(ahead, step + 1, at_step(fetch, ahead)));
-  append(body, descend(pending, at, descent, std::nullopt));
-  append(body, branch(step + 1 < steps, std::move(deposit)));
+  Block block;
+  for (int64_t first = 0; first < lead; ++first) {
+    if (first > 0) append(block, await_copies(lead));
+    append(block, for_step(first, fetch));
+  }
+  append(block, for_step(0, deposit));
+
+  Block body = asynchronous ? await_copies(lead - 1) : Block{};
   append(body, barrier());
-
-  Block block = at_step(fetch, 0);
-  append(block, std::move(first));
-  append(block, barrier());
+  append(body, for_step(step + lead, fetch));
+  append(body, descend(pending, at, descent, std::nullopt));
+  append(body, for_step(step + 1, deposit));
   append(block, loop(LoopKind::Serial, step, steps, std::move(body)));
+  append(block, barrier());
   return block;
 }
 

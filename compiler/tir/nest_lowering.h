@@ -81,7 +81,7 @@ class NestLowering {
 
   // In lower_staging.cpp.
   struct TileCopy;
-  TileCopy plan_copy(const Staging& staging, Pending pending, const Point& at, int64_t tiles);
+  TileCopy plan_copy(const Staging& staging, Pending pending, const Point& at) const;
   Block stage_once(int id, Pending pending, const Point& at);
   Block pipeline(int id, Pending pending, const Point& at, const Descent& descent);
   Block multiply_matrices(const Partials& partials, const Point& at) const;

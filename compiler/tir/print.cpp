@@ -44,6 +44,8 @@ class Printer {
       case Stmt::Kind::Store:
         return fmt::format("{} {}= {}", place, stmt.combiner ? name_of(*stmt.combiner) : "", value);
       case Stmt::Kind::Prefetch: return "prefetch " + place;
+      case Stmt::Kind::AsyncCopy: return fmt::format("async {} = {} if {}", place, expr_(stmt.operands), value);
+      case Stmt::Kind::AwaitCopies: return "await copies, but for the last " + value;
       case Stmt::Kind::Barrier: return "barrier";
       case Stmt::Kind::Exchange:
         return fmt::format("{} {}= that of thread ^ {}", place, name_of(*stmt.combiner), value);

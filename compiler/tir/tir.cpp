@@ -55,6 +55,15 @@ Block prefetch(int buffer, const Expr& index) {
   return single({.kind = Stmt::Kind::Prefetch, .buffer = buffer, .index = index});
 }
 
+Block async_copy(int buffer, const Expr& index, const Expr& source, const Expr& condition) {
+  return single(
+      {.kind = Stmt::Kind::AsyncCopy, .value = condition, .buffer = buffer, .index = index, .operands = {source}});
+}
+
+Block await_copies(int64_t unfinished_batches) {
+  return single({.kind = Stmt::Kind::AwaitCopies, .value = unfinished_batches});
+}
+
 Block barrier() { return single({.kind = Stmt::Kind::Barrier}); }
 
 Block exchange(int buffer, const Expr& index, Combiner combiner, int64_t distance) {

@@ -40,6 +40,10 @@ struct Stmt {
     If,     // `body` if value, else `otherwise`
     Store,  // buffer[index] = value; or, with a combiner, joins value into it, from all lanes if they share the index
     Prefetch,  // buffer[index] will be read soon; the index may be out of range
+    // Starts to fill 16 aligned bytes at the Shared buffer[index]: from where the load in `operands` starts if value,
+    // else with zeros. They may be touched again only after an AwaitCopies has seen the copy finish.
+    AsyncCopy,
+    AwaitCopies,  // ends a batch of this thread's copies, and waits until at most the latest `value` are unfinished
     // Every thread of a task must reach these together, and none of them is within a vector loop.
     Barrier,   // waits for the task's other threads, and sees what they wrote to Shared buffers
     Exchange,  // joins into the Private buffer[index] what thread `thread ^ value` has there, within one subgroup
@@ -68,6 +72,8 @@ Block let(const Expr& var, const Expr& value, Block body);
 Block branch(const Expr& condition, Block body, Block otherwise = {});
 Block store(int buffer, const Expr& index, const Expr& value, std::optional<Combiner> combiner = {});
 Block prefetch(int buffer, const Expr& index);
+Block async_copy(int buffer, const Expr& index, const Expr& source, const Expr& condition);
+Block await_copies(int64_t unfinished_batches);
 Block barrier();
 Block exchange(int buffer, const Expr& index, Combiner combiner, int64_t distance);
 Block matrix_step(Exprs operands);

@@ -96,6 +96,14 @@ class Verifier {
           check(stmt.value, buffer(stmt.buffer).dtype);
           check(stmt.index, DType::Index);
           break;
+        case Stmt::Kind::AsyncCopy:
+          ensure(buffer(stmt.buffer).scope == Scope::Shared && !within.vector && stmt.operands.at(0).op() == Op::Load,
+                 "an asynchronous copy is of memory, to a shared buffer");
+          check(stmt.operands[0], buffer(stmt.buffer).dtype);
+          check(stmt.index, DType::Index);
+          check(stmt.value, DType::Bool);
+          break;
+        case Stmt::Kind::AwaitCopies:
         case Stmt::Kind::Barrier:
         case Stmt::Kind::Exchange:
         case Stmt::Kind::MatrixStep: check_collective(stmt, within); break;

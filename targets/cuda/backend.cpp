@@ -36,6 +36,7 @@ GpuTarget describe(const CudaProperties& gpu, bool allows_tf32) {
                    .shared_bytes = gpu.shared_bytes,
                    .multiprocessors = gpu.multiprocessors,
                    .buffers = kMostPointers};
+  target.copies_asynchronously = gpu.compute_capability >= 80;
   if (gpu.compute_capability >= 75) target.matrix_dtypes.push_back(DType::Float16);
   if (gpu.compute_capability >= 80) target.matrix_dtypes.push_back(DType::BFloat16);
   if (gpu.compute_capability >= 80 && allows_tf32) target.matrix_dtypes.push_back(DType::Float32);

@@ -25,9 +25,24 @@ class PtxEmitter final : public Emitter {
 
  private:
   void emit_collective(const tir::Stmt& stmt) override {
-    if (stmt.kind == tir::Stmt::Kind::Exchange) return exchange(stmt);
-    if (stmt.kind == tir::Stmt::Kind::MatrixStep) return matrix_step(stmt.operands);
-    b_.CreateIntrinsic(Intrinsic::nvvm_barrier_cta_sync_aligned_all, {b_.getInt32(0)});
+    switch (stmt.kind) {
+      case tir::Stmt::Kind::Exchange: exchange(stmt); break;
+      case tir::Stmt::Kind::MatrixStep: matrix_step(stmt.operands); break;
+      case tir::Stmt::Kind::AsyncCopy: async_copy(stmt); break;
+      case tir::Stmt::Kind::AwaitCopies:
+        b_.CreateIntrinsic(Intrinsic::nvvm_cp_async_commit_group, {});
+        b_.CreateIntrinsic(Intrinsic::nvvm_cp_async_wait_group, {b_.getInt32(stmt.value->integer)});
+        break;
+      default: b_.CreateIntrinsic(Intrinsic::nvvm_barrier_cta_sync_aligned_all, {b_.getInt32(0)});
+    }
+  }
+
+  void async_copy(const tir::Stmt& stmt) {
+    const Expr& source = stmt.operands[0];
+    Value* bytes_to_read = b_.CreateSelect(value(stmt.value), b_.getInt32(16), b_.getInt32(0));
+    Value* args[] = {address(stmt.buffer, stmt.index), address(static_cast<int>(source->id), source.arg(0)),
+                     bytes_to_read};
+    b_.CreateIntrinsic(Intrinsic::nvvm_cp_async_cg_shared_global_16_s, args);
   }
 
   // A shuffle moves 32 bits.
@@ -113,6 +128,9 @@ llvm::Function* declare_entry(llvm::Module& module, const tir::Kernel& kernel) {
   llvm::Function* function = llvm::Function::Create(type, llvm::Function::ExternalLinkage, "kernel", module);
   function->setCallingConv(llvm::CallingConv::PTX_Kernel);
   function->addFnAttr(llvm::Attribute::NoUnwind);
+  // Two blocks of up to 256 threads should fit in the registers of a multiprocessor, to hide each other's waits.
+  if (kernel.threads <= 256 && hint(tir::bytes_in_scope(kernel, tir::Scope::Shared)) <= 48 << 10)
+    function->addFnAttr("nvvm.minctasm", "2");
   function->addFnAttr("nvvm.maxntid", std::to_string(kernel.threads));
   for (llvm::Argument& parameter : function->args()) {
     if (parameter.getType()->isPointerTy()) parameter.addAttr(llvm::Attribute::NoAlias);

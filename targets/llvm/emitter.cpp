@@ -45,6 +45,8 @@ void Emitter::emit(const tir::Block& block) {
         set_variable(stmt.var, value(stmt.value));
         emit(stmt.body);
         break;
+      case tir::Stmt::Kind::AsyncCopy:
+      case tir::Stmt::Kind::AwaitCopies:
       case tir::Stmt::Kind::Barrier:
       case tir::Stmt::Kind::Exchange:
       case tir::Stmt::Kind::MatrixStep: emit_collective(stmt); break;

@@ -32,6 +32,9 @@ DISAGREEMENTS = {
     r"attention_4d_causal_fp16_expanded": "it rounds to float16 within Softmax, which moves two results by 2 ulps",
 }
 
+if tuple(map(int, onnx.__version__.split(".")[:2])) < (1, 24):
+    DISAGREEMENTS[r"resize_downsample_scales_\w+_align_corners"] = "this onnx does not round the resized length"
+
 with warnings.catch_warnings():
     warnings.simplefilter("ignore")  # the generators overflow and divide by zero on purpose
     CASES = collect_testcases(None)

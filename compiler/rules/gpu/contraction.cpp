@@ -99,8 +99,7 @@ void multiply_in_threads(const Domain& d, Product p, const Tile& tile, int64_t p
   const Block block = cut_blocks(d, p, tile);
   const int64_t down = tile.rows / tile.own_rows;
   const int64_t across = tile.columns / tile.own_columns;
-  // With few rows for each thread, a tile that is contiguous along the terms is left so, and read four terms at once.
-  const bool keeps_terms = tile.own_rows * tile.own_columns < 64 && is_contiguous(d, p.left, p.terms.back());
+  const bool keeps_terms = tile.keeps_terms() && is_contiguous(d, p.left, p.terms.back());
 
   const auto [row_groups, row_group] = s.split(block.rows, down * (keeps_terms ? 1 : 4));
   const auto [row_threads, own_rows] = s.split(row_group, keeps_terms ? 1 : 4);
@@ -115,6 +114,7 @@ void multiply_in_threads(const Domain& d, Product p, const Tile& tile, int64_t p
   for (Staging staging : {staging_of(d, p.left, p.rows, p, block.rows, block, keeps_terms),
                           staging_of(d, p.right, {p.columns}, p, block.columns, block, false)}) {
     staging.padding = padding;
+    staging.in_flight = tile.in_flight;
     s.stage(staging);
   }
 }
@@ -148,6 +148,7 @@ void multiply_on_matrix_unit(const Domain& d, Product p, const Tile& tile, int64
   for (Staging staging : {staging_of(d, p.left, p.rows, p, block.rows, block, true),
                           staging_of(d, p.right, {p.columns}, p, block.columns, block, true)}) {
     staging.padding = padding;
+    staging.in_flight = tile.in_flight;
     s.stage(staging);
   }
   s.use_matrix_unit({g, t, i, j, quarter, within});

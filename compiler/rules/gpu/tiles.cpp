@@ -10,15 +10,15 @@ namespace kiln::gpu {
 namespace {
 
 constexpr Tile kTiles[] = {
-    {128, 128, 16, 8, 8},  {128, 64, 16, 8, 8},   {128, 64, 16, 8, 4},     {64, 64, 16, 4, 4},
-    {64, 64, 32, 8, 4, 2}, {128, 32, 16, 8, 4},   {64, 32, 32, 4, 4, 2},   {32, 64, 32, 4, 4, 2},
-    {128, 16, 16, 4, 4},   {64, 16, 32, 4, 4, 2}, {32, 32, 16, 4, 4, 2},   {32, 32, 64, 4, 4, 4},
-    {16, 32, 64, 4, 4, 8}, {32, 16, 64, 4, 4, 8}, {16, 16, 128, 4, 4, 16}, {16, 16, 32, 4, 4, 8},
+    {128, 128, 16, 8, 8},    {128, 64, 16, 8, 8},   {128, 64, 16, 8, 4},   {64, 64, 16, 4, 4},    {64, 64, 32, 8, 4, 2},
+    {64, 32, 64, 8, 4, 4},   {128, 32, 16, 8, 4},   {64, 32, 32, 4, 4, 2}, {32, 64, 32, 4, 4, 2}, {128, 16, 16, 4, 4},
+    {64, 16, 32, 4, 4, 2},   {32, 32, 16, 4, 4, 2}, {32, 32, 64, 4, 4, 4}, {16, 32, 64, 4, 4, 8}, {32, 16, 64, 4, 4, 8},
+    {16, 16, 128, 4, 4, 16}, {16, 16, 32, 4, 4, 8},
 };
 
 // The terms are in bytes here.
-constexpr Tile kMatrixTiles[] = {
-    {128, 128, 64, 64, 64}, {128, 64, 64, 64, 32}, {64, 64, 128, 32, 32}, {32, 32, 256, 16, 16}, {16, 32, 256, 16, 8}};
+constexpr Tile kMatrixTiles[] = {{128, 256, 128, 64, 64}, {128, 128, 64, 64, 64}, {128, 64, 64, 64, 32},
+                                 {64, 64, 128, 32, 32},   {32, 32, 256, 16, 16},  {16, 32, 256, 16, 8}};
 
 int64_t threads_of(const ProductSize& size, const Tile& tile) {
   return tile.rows / tile.own_rows * (tile.columns / tile.own_columns) * (size.on_matrix_unit ? 32 : tile.slices);
@@ -29,7 +29,8 @@ int64_t shared_bytes(const ProductSize& size, const Tile& tile) {
   const int64_t staged = (tile.rows + tile.columns) * tile.terms +
                          padding * (std::max(tile.rows, tile.terms) + std::max(tile.columns, tile.terms));
   const int64_t joined = tile.slices > 1 ? tile.rows * tile.columns * tile.slices : 0;
-  return (2 * staged + joined) * size.element_bytes + 3 * static_cast<int64_t>(kAlignment);
+  return (std::max<int64_t>(2, tile.in_flight + 1) * staged + joined) * size.element_bytes +
+         3 * static_cast<int64_t>(kAlignment);
 }
 
 // In cycles of a multiprocessor that does 128 multiply-adds and reads 40 bytes from its last cache in each.
@@ -65,10 +66,13 @@ int64_t row_padding(const ProductSize& size, const Tile& tile) {
 
 std::optional<Tile> best_tile(const ProductSize& size, const GpuTarget& gpu) {
   constexpr int64_t kMostAccumulatorBytes = 256;
+  constexpr int64_t kMostInFlight = 2;
   std::optional<Tile> best;
   double least = INFINITY;
   for (Tile tile : size.on_matrix_unit ? std::span<const Tile>(kMatrixTiles) : std::span<const Tile>(kTiles)) {
     if (size.on_matrix_unit) tile.terms /= size.element_bytes;
+    tile.in_flight = gpu.copies_asynchronously && (size.on_matrix_unit || tile.keeps_terms()) ? kMostInFlight : 0;
+    while (tile.in_flight > 1 && shared_bytes(size, tile) > gpu.shared_bytes) --tile.in_flight;
     if (threads_of(size, tile) > gpu.block_threads || shared_bytes(size, tile) > gpu.shared_bytes) continue;
     if (!size.on_matrix_unit && tile.own_rows * tile.own_columns * size.element_bytes > kMostAccumulatorBytes) continue;
     for (const int64_t chunks : size.possible_chunks) {

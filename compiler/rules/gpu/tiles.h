@@ -20,6 +20,11 @@ struct Tile {
   int64_t own_rows, own_columns;  // of a thread or, on the matrix unit, of 32
   int64_t slices = 1;             // of a step's terms, each with threads of its own
   int64_t chunks = 1;             // of all the terms, each with blocks of its own
+  int64_t in_flight = 0;          // steps whose tiles are copied ahead asynchronously
+
+  // Whether the left tile stays contiguous along the terms, and is read four terms at once. That takes registers,
+  // but its copy need not transpose.
+  bool keeps_terms() const { return own_rows * own_columns < 64; }
 };
 
 // The tile with the least estimated time among those that the device has room for.
