@@ -61,7 +61,9 @@ class Emitter {
           exprs_.forget_loads();
           break;
         case Stmt::Kind::Prefetch: break;
-        case Stmt::Kind::MatrixStep: report_bug("a Vulkan target offers no matrix unit");
+        case Stmt::Kind::AsyncCopy:
+        case Stmt::Kind::AwaitCopies:
+        case Stmt::Kind::MatrixStep: report_bug("a Vulkan target offers no matrix unit or asynchronous copy");
       }
     }
   }
