@@ -73,7 +73,8 @@ void reach(const Launch& launch) {
 CUresult call(const char* name, int needs, const std::function<void()>& body) {
   const std::scoped_lock lock(state.mutex);
   state.log += std::string(name) + "\n";
-  if (!(needs & kCleanUp) && state.calls_until_failure >= 0 && state.calls_until_failure-- == 0) {
+  const bool may_fail = !(needs & kCleanUp) && state.calls_until_failure >= 0;
+  if (may_fail && state.calls_until_failure-- == 0) {
     state.log += "injected " + std::string(name) + "\n";
     return state.failure;
   }

@@ -22,11 +22,11 @@ struct Launch {
 // Whatever a handle or an allocation stands for.
 struct Object {
   std::string kind;
-  std::vector<char> bytes;       // of memory, or a link's PTX
+  std::vector<char> bytes;       // of memory, or a link's cubin
   int parameter_count = 0;       // of a module
   unsigned shared_limit = 0;     // of a module
   std::vector<Launch> launches;  // of a graph
-  const void* origin = nullptr;  // an executable's graph
+  const void* origin = nullptr;  // an executable's graph, or the stream that has reached an event
   // A stream does its work only when it is waited for, so that a missing wait shows.
   std::vector<std::function<void()>> work;
 };

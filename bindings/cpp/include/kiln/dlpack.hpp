@@ -55,14 +55,14 @@ inline kiln_tensor from_dlpack(const DLTensor& source) {
 
 // Borrows the tensor's memory and its shape. The device is that of the runtime which made it.
 inline DLTensor to_dlpack(kiln_tensor& source, const kiln_device_info& device) {
-  DLTensor result{};
-  result.data = source.data;
-  result.device = source.memory == KILN_MEMORY_HOST ? DLDevice{kDLCPU, 0}
-                                                    : DLDevice{static_cast<DLDeviceType>(device.type), device.index};
-  result.ndim = source.rank;
-  result.dtype = detail::dtype_to_dlpack(source.dtype);
-  result.shape = source.shape;
-  return result;
+  const DLDevice home{static_cast<DLDeviceType>(device.type), device.index};
+  return {.data = source.data,
+          .device = source.memory == KILN_MEMORY_HOST ? DLDevice{kDLCPU, 0} : home,
+          .ndim = source.rank,
+          .dtype = detail::dtype_to_dlpack(source.dtype),
+          .shape = source.shape,
+          .strides = nullptr,
+          .byte_offset = 0};
 }
 
 }  // namespace v0
