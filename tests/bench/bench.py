@@ -1,6 +1,7 @@
-"""Times the suite on kiln beside ONNX Runtime, then runs the micro benchmarks."""
+"""Times the suite on kiln beside ONNX Runtime, then changing shapes, start-up, scaling and the micro benchmarks."""
 
 import argparse
+import os
 import statistics
 import sys
 from pathlib import Path
@@ -10,11 +11,15 @@ import onnx
 import onnxruntime
 
 import kiln
-from measure import WrongResult, check, median_seconds
+from changing import run_changing_shapes
+from measure import WrongResult, check, duration, median_seconds, open_session
 from micro import run_micro_benchmarks
 from ptxas import print_spills
+from scaling import run_scaling
+from start import run_start
 
 BUILD = Path(__file__).resolve().parents[2] / "build"
+SECTIONS = ["changing", "start", "scaling", "micro"]
 
 
 def tolerance(model: Path) -> float:
@@ -22,18 +27,12 @@ def tolerance(model: Path) -> float:
     return 2e-4 if has_convolution else 1e-5
 
 
-def duration(seconds: float) -> str:
-    return f"{seconds * 1e6:.2f} us" if seconds < 1e-3 else f"{seconds * 1e3:.2f} ms"
-
-
 def compare(workload: Path, threads: int, seconds: float) -> float:
     """Prints the workload's row, and returns how many times faster kiln is."""
     path = workload / "model.onnx"
     feeds = dict(np.load(workload / "inputs.npz"))
 
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
-    session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    session = open_session(path, threads)
     names = [output.name for output in session.get_outputs()]
     model = kiln.load(path, threads=threads)
 
@@ -85,23 +84,30 @@ def thread_counts(text: str) -> list[int]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="NAME", help="part of a workload's name, or 'micro' (default: all)")
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"part of a workload's name, or one of {SECTIONS}")
     parser.add_argument("--threads", type=thread_counts, default=[1, 2], help="thread counts (default: 1,2)")
     parser.add_argument("--seconds", type=float, default=1.0, help="time for each side of a row (default: 1)")
     parser.add_argument("--suite", type=Path, default=BUILD / "suite", help="holds NAME/model.onnx and NAME/inputs.npz")
     parser.add_argument("--ptxas", action="store_true", help="show the registers and spills of CUDA kernels instead")
     arguments = parser.parse_intermixed_args()
 
-    names = arguments.names or ["", "micro"]
+    os.environ["KILN_CACHE_DIR"] = ""  # the times for compiling are those of a first start
+    names = arguments.names or ["", *SECTIONS]
     suite = sorted(path.parent for path in arguments.suite.glob("*/model.onnx"))
     for name in names:
-        if name != "micro" and not any(name in path.name for path in suite):
+        if name not in SECTIONS and not any(name in path.name for path in suite):
             parser.error(f"no workload in {arguments.suite} matches {name!r}")
 
     workloads = [path for path in suite if any(name in path.name for name in names)]
     if arguments.ptxas:
         return 0 if print_spills(workloads) else 1
     passed = [run_suite(workloads, threads, arguments.seconds) for threads in arguments.threads if workloads]
+    if "changing" in names:
+        run_changing_shapes(arguments.suite / "changing", max(arguments.threads), arguments.seconds)
+    if "start" in names:
+        run_start(suite, max(arguments.threads))
+    if "scaling" in names:
+        run_scaling()
     if "micro" in names:
         run_micro_benchmarks(BUILD / "micro_bench", arguments.seconds)
     return 0 if all(passed) else 1

@@ -3,9 +3,11 @@
 import statistics
 import time
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import onnxruntime
 from numpy.typing import NDArray
 
 Call = Callable[[], object]
@@ -17,6 +19,16 @@ SAMPLE_SECONDS = 200e-6
 
 class WrongResult(Exception):
     pass
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds * 1e6:.2f} us" if seconds < 1e-3 else f"{seconds * 1e3:.2f} ms"
+
+
+def open_session(model: Path | bytes, threads: int) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
 
 def check(outputs: Sequence[NDArray[Any]], references: Sequence[NDArray[Any]], tolerance: float) -> float:
