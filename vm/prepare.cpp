@@ -36,13 +36,15 @@ std::map<std::string, std::vector<FreeSize>> linked_axes(const Program& program,
 
 // The plan for the typical sizes may not reach the ends of their ranges, and never serves a size of 1.
 void prepare_corners(Model& model, std::span<const Array> typical, const std::vector<FreeSize>& axes) {
-  constexpr size_t kMostCorners = 256;
+  // Up to this many groups, every combination of ends is tried. With more, one group moves at a time.
+  constexpr size_t kMostCombined = 3;
+  const auto groups = linked_axes(model.program(), axes);
   std::vector<std::vector<Array>> corners{{typical.begin(), typical.end()}};
-  for (const auto& [name, group] : linked_axes(model.program(), axes)) {
+  for (const auto& [name, group] : groups) {
     const FreeSize& range = group.front();
     std::set<int64_t> ends{std::max<int64_t>(range.least, 1), std::clamp<int64_t>(2, range.least, range.most)};
     if (range.most < kMaxTensorBytes) ends.insert(range.most);
-    for (size_t c = 0, count = corners.size(); c < count && corners.size() < kMostCorners; ++c) {
+    for (size_t c = 0, count = groups.size() <= kMostCombined ? corners.size() : 1; c < count; ++c) {
       for (const int64_t end : ends) {
         corners.push_back(corners[c]);
         for (const FreeSize& axis : group) {
