@@ -5,6 +5,7 @@
 #include <string>
 
 #include "abi/boundary.h"
+#include "compiler/ops/custom/library.h"
 #include "compiler/plan/compiler.h"
 #include "vm/context.h"
 
@@ -18,6 +19,7 @@ struct kiln_runtime : kiln::api::Counted {
   kiln::DiskCache disk;
   std::shared_ptr<kiln::Device> device;
   std::shared_ptr<kiln::KernelCache> kernels;
+  kiln::custom::Library ops;
   std::mutex transfer_mutex;
   std::unique_ptr<kiln::Queue> transfers;  // made by the first kiln_copy
 };
@@ -31,3 +33,10 @@ struct kiln_context : kiln::api::Counted {
   explicit kiln_context(std::shared_ptr<kiln::Model> model) : context(std::move(model)) {}
   kiln::Context context;
 };
+
+namespace kiln::api {
+
+// A new handle on the model of a graph, wherever that came from.
+kiln_model* make_model(const kiln_runtime& runtime, Graph graph);
+
+}  // namespace kiln::api

@@ -10,13 +10,6 @@ using namespace kiln;
 
 namespace {
 
-kiln_model* make_model(const kiln_runtime& runtime, Graph graph) {
-  auto made = std::make_unique<kiln_model>();
-  made->compiler = std::make_shared<Compiler>(std::move(graph), runtime.kernels);
-  made->model = std::make_shared<Model>(made->compiler->program(), runtime.device, made->compiler, runtime.most_plans);
-  return made.release();
-}
-
 const Program& program_of(const kiln_model* model) { return api::required(model, "model").model->program(); }
 
 void describe(const std::vector<Port>& ports, size_t index, const char* role, kiln_value_info* info) {
@@ -44,11 +37,19 @@ std::vector<Array> borrow_shapes(const Program& program, const kiln_tensor* inpu
 
 }  // namespace
 
+kiln_model* api::make_model(const kiln_runtime& runtime, Graph graph) {
+  runtime.ops.resolve(graph);
+  auto made = std::make_unique<kiln_model>();
+  made->compiler = std::make_shared<Compiler>(std::move(graph), runtime.kernels);
+  made->model = std::make_shared<Model>(made->compiler->program(), runtime.device, made->compiler, runtime.most_plans);
+  return made.release();
+}
+
 kiln_status kiln_model_load_file(kiln_runtime* runtime, const char* path, kiln_model** model, kiln_error** error) {
   return api::guarded(error, [&] {
     api::required(model, "model") = nullptr;
     const kiln_runtime& owner = api::required(runtime, "runtime");
-    *model = make_model(owner, read_onnx_file(&api::required(path, "path")));
+    *model = api::make_model(owner, read_onnx_file(&api::required(path, "path")));
   });
 }
 
@@ -59,7 +60,7 @@ kiln_status kiln_model_load_memory(kiln_runtime* runtime, const void* data, size
     const kiln_runtime& owner = api::required(runtime, "runtime");
     const auto* bytes = static_cast<const std::byte*>(data);
     if (size > 0) api::required(bytes, "data");
-    *model = make_model(owner, read_onnx({bytes, size}));
+    *model = api::make_model(owner, read_onnx({bytes, size}));
   });
 }
 

@@ -57,6 +57,7 @@ std::optional<Interval> binary_interval(Op op, const Interval& a, const Interval
   if (op == Op::Add || op == Op::Min || op == Op::Max) {
     return Interval{binary(op, a.low, b.low), binary(op, a.high, b.high)};
   }
+  if (op == Op::Select) return Interval{min(a.low, b.low), max(a.high, b.high)};
   if (op == Op::Mul) return product_interval(a, b);
   if (op == Op::Div && divides_by_size) return Interval{a.low / b.low, a.high / b.low};
   if (op == Op::Mod && divides_by_size) return Interval{0, b.low - 1};
@@ -75,6 +76,14 @@ bool difference_reaches(const Expr& a, const Expr& b, int64_t gap) {
   if (!difference->has_symbolic_loop) return false;
   const std::optional<Interval> interval = interval_of(difference, whole_loop);
   return interval && interval->low->range.low >= gap;
+}
+
+// Of a size that data decides, only the sizes that it is clamped to say more than its constant range.
+Expr largest_from_data(const Expr& size) {
+  if (size.op() != Op::Min && size.op() != Op::Max && size.op() != Op::Select) return size->range.high;
+  const Expr a = largest_value(size.arg(size.args().size() - 2));
+  const Expr b = largest_value(size.args().back());
+  return size.op() == Op::Min ? min(a, b) : max(a, b);
 }
 
 }  // namespace
@@ -104,9 +113,9 @@ std::optional<Interval> interval_of(const Expr& index, const Motion& motion) {
     return Interval{index, index};
   }
   if (index.op() == Op::Var) return motion(index);
-  if (index.args().size() == 2 && index.op() != Op::Load) {
-    const std::optional<Interval> a = interval_of(index.arg(0), motion);
-    const std::optional<Interval> b = interval_of(index.arg(1), motion);
+  if (index.op() == Op::Select || (index.args().size() == 2 && index.op() != Op::Load)) {
+    const std::optional<Interval> a = interval_of(index.arg(index.args().size() - 2), motion);
+    const std::optional<Interval> b = interval_of(index.args().back(), motion);
     if (auto result = a && b ? binary_interval(index.op(), *a, *b) : std::nullopt) return result;
   }
   if (!is_bounded(index->range)) return std::nullopt;
@@ -119,6 +128,7 @@ std::optional<Interval> whole_loop(const Expr& var) {
 }
 
 Expr largest_value(const Expr& size) {
+  if (size->has_load) return largest_from_data(size);
   const std::optional<Interval> interval = interval_of(size, whole_loop);
   return interval ? interval->high : Expr(size->range.high);
 }

@@ -12,6 +12,10 @@
 
 namespace kiln {
 
+namespace ops {
+struct OpDef;
+}
+
 // A position in Graph::values.
 using ValueId = int32_t;
 // Stands for an optional input or output that a node leaves out.
@@ -34,6 +38,7 @@ struct Node {
   std::vector<ValueId> inputs;
   std::vector<ValueId> outputs;
   std::map<std::string, Attribute, std::less<>> attributes;
+  std::shared_ptr<const ops::OpDef> host_op;  // what `op` means, if a host defined it
 };
 
 struct GraphPort {

@@ -31,6 +31,14 @@ Expr log1p(const Expr& x) {
   return select(eq(sum, 1), x, log(sum) * (x / (sum - 1)));
 }
 
+Expr floored_mod(const Expr& a, const Expr& b) {
+  Expr rest = a % b;
+  if (is_unsigned(a.dtype())) return rest;
+  Expr moved = select(ne(rest, 0) & ((rest < 0) ^ (b < 0)), rest + b, rest);
+  if (!is_float(a.dtype())) return moved;
+  return select(eq(rest, 0), select(b < 0, -0.0, constant(a.dtype(), 0)), moved);
+}
+
 Shape broadcast_shapes(Stages& stages, const Shape& a, const Shape& b) {
   if (a.size() < b.size()) return broadcast_shapes(stages, join({Shape(b.size() - a.size(), 1), a}), b);
   Shape shape = a;
@@ -107,8 +115,7 @@ Tensor reduce(const Tensor& x, Axes axes, Combiner combiner, Dims dims) {
 }
 
 Tensor mean(const Tensor& x, const Axes& axes, Dims dims) {
-  const DType wide_integer = is_unsigned(x.dtype()) ? DType::UInt64 : DType::Int64;
-  const Tensor total = sum(is_integer(x.dtype()) ? cast(wide_integer, x) : x, axes, DropDims);
+  const Tensor total = sum(is_integer(x.dtype()) ? cast(summed(x.dtype()), x) : x, axes, DropDims);
   const Expr count = cast(total.dtype(), product(pick(x.shape(), axes)));
   const Tensor average = map(total, [&](const Expr& v) { return v / count; });
   return dims == KeepDims ? unsqueeze(average, axes) : average;

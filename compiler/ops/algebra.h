@@ -12,6 +12,11 @@ namespace kiln::ops {
 
 // The type in which arithmetic on `dtype` is done: float32 for the half floats.
 constexpr DType widened(DType dtype) { return is_half(dtype) ? DType::Float32 : dtype; }
+// The type in which any number of `dtype`s are added up.
+constexpr DType summed(DType dtype) {
+  if (is_float(dtype)) return widened(dtype);
+  return is_unsigned(dtype) ? DType::UInt64 : DType::Int64;
+}
 inline Expr widen(const Expr& x) { return cast(widened(x.dtype()), x); }
 Tensor cast(DType dtype, const Tensor& x);
 inline Tensor widen(const Tensor& x) { return cast(widened(x.dtype()), x); }
@@ -22,6 +27,8 @@ inline Expr ceil(const Expr& x) { return -floor(-x); }
 inline Expr clamp(const Expr& x, const Operand& low, const Operand& high) { return min(max(x, low), high); }
 // log(1 + x) for a finite x, accurate near 0.
 Expr log1p(const Expr& x);
+// The remainder that has the divisor's sign.
+Expr floored_mod(const Expr& a, const Expr& b);
 
 // ---- Broadcasting ----
 

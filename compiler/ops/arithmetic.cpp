@@ -10,15 +10,6 @@ Expr tan(const Expr& x) { return sin(x) / cos(x); }
 // Zeros and NaN are their own sign.
 Expr sign(const Expr& x) { return select(x > 0, constant(x.dtype(), 1), select(x < 0, -1, x)); }
 
-// The remainder that has the divisor's sign.
-Expr floored_mod(const Expr& a, const Expr& b) {
-  Expr rest = a % b;
-  if (is_unsigned(a.dtype())) return rest;
-  Expr moved = select(ne(rest, 0) & ((rest < 0) ^ (b < 0)), rest + b, rest);
-  if (!is_float(a.dtype())) return moved;
-  return select(eq(rest, 0), select(b < 0, -0.0, constant(a.dtype(), 0)), moved);
-}
-
 // Exact, by squaring. A negative power truncates to 0 unless the base is 1 or -1, where only the lowest bit counts.
 Expr integer_power(const Expr& base, const Expr& exponent) {
   const Expr one = constant(base.dtype(), 1);

@@ -66,6 +66,7 @@ using Family = std::vector<OpDef>;
 
 // Each is defined in the file of its name.
 Family activation_ops();
+Family adaptive_pooling_ops();
 Family arithmetic_ops();
 Family contraction_ops();
 Family control_ops();

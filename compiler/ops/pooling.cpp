@@ -26,7 +26,8 @@ class Pool {
   const Window& window() const { return window_; }
 
   Expr element(const Indices& at, const Indices& tap) const {
-    return widen(padded_(join({head(at, 2), window_.position(at, tap)})));
+    const Expr x = padded_(join({head(at, 2), window_.position(at, tap)}));
+    return combiner_ == Combiner::Sum ? cast(summed(x.dtype()), x) : widen(x);
   }
   Tensor over_taps(Combiner combiner, const Stages::Term& term) const {
     const Shape shape = join({head(padded_.shape(), 2), window_.output_sizes()});
@@ -112,11 +113,10 @@ Legalizer global(Tensor (*reducer)(const Tensor&, const Axes&, Dims)) {
 }  // namespace
 
 Family pooling_ops() {
+  const std::vector<std::string_view> averaging = {
+      "auto_pad", "ceil_mode", "count_include_pad", "dilations", "kernel_shape", "pads", "strides"};
   return {
-      {"AveragePool",
-       average_pool_op,
-       {kFloat},
-       {"auto_pad", "ceil_mode", "count_include_pad", "dilations", "kernel_shape", "pads", "strides"}},
+      {"AveragePool", average_pool_op, {kFloat}, averaging},
       {"GlobalAveragePool", global(mean), {kFloat}},
       {"GlobalMaxPool", global(max), {kFloat}},
       {"MaxPool",
@@ -124,6 +124,10 @@ Family pooling_ops() {
        {kNumber},
        {"auto_pad", "ceil_mode", "dilations", "kernel_shape", "pads", "storage_order", "strides"},
        2},
+      // ONNX has these for floats only. The mean of integers is the true one, rounded toward zero.
+      {"kiln.AveragePool", average_pool_op, {kNumber}, averaging},
+      {"kiln.GlobalAveragePool", global(mean), {kNumber}},
+      {"kiln.GlobalMaxPool", global(max), {kNumber}},
   };
 }
 

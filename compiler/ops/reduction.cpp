@@ -75,7 +75,7 @@ Family reduction_ops() {
       reduce_op("ReduceMax", combined<Combiner::Max>, kAny),
       reduce_op("ReduceMean", average),
       reduce_op("ReduceMin", combined<Combiner::Min>, kAny),
-      reduce_op("ReduceProd", combined<Combiner::Product>),
+      reduce_op("ReduceProd", combined<Combiner::Product>, kAny),
       reduce_op("ReduceSum", combined<Combiner::Sum>),
       reduce_op("ReduceSumSquare", sum_square),
   };

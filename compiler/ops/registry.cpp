@@ -18,10 +18,10 @@ using Inputs = std::vector<std::optional<Tensor>>;
 const std::map<std::string_view, OpDef>& all_ops() {
   static const auto by_name = [] {
     std::map<std::string_view, OpDef> table;
-    for (const auto family :
-         {activation_ops, arithmetic_ops, contraction_ops, control_ops, conversion_ops, convolution_ops, einsum_ops,
-          gather_ops, generator_ops, logic_ops, normalization_ops, pooling_ops, quantization_ops, recurrent_ops,
-          reduction_ops, reshape_ops, resize_ops, slice_ops, sorting_ops}) {
+    for (const auto family : {activation_ops, adaptive_pooling_ops, arithmetic_ops, contraction_ops,  control_ops,
+                              conversion_ops, convolution_ops,      einsum_ops,     gather_ops,       generator_ops,
+                              logic_ops,      normalization_ops,    pooling_ops,    quantization_ops, recurrent_ops,
+                              reduction_ops,  reshape_ops,          resize_ops,     slice_ops,        sorting_ops}) {
       for (const OpDef& op : family()) table.emplace(op.name, op);
     }
     return table;
@@ -29,7 +29,7 @@ const std::map<std::string_view, OpDef>& all_ops() {
   return by_name;
 }
 
-const OpDef& op_of(const Node& node) { return all_ops().at(node.op); }
+const OpDef& op_of(const Node& node) { return node.host_op ? *node.host_op : all_ops().at(node.op); }
 
 const Parameter& parameter_of(const Node& node, size_t input) {
   const std::vector<Parameter>& parameters = op_of(node).inputs;
@@ -106,12 +106,14 @@ void check_dtypes(const Node& node, const Inputs& inputs) {
 
 }  // namespace
 
+bool is_built_in(std::string_view op) { return all_ops().contains(op) || is_expanded({.op = std::string(op)}); }
+
 void check_ops(const Graph& graph) {
   std::vector<const Node*> nodes = all_nodes(graph.nodes);
   std::erase_if(nodes, [](const Node* node) { return is_expanded(*node); });
   std::set<std::string_view> unknown;
   for (const Node* node : nodes) {
-    if (!all_ops().contains(node->op)) unknown.insert(node->op);
+    if (!node->host_op && !is_built_in(node->op)) unknown.insert(node->op);
   }
   if (!unknown.empty()) {
     fail(Status::Unsupported, "unsupported {}: {}", unknown.size() == 1 ? "op" : "ops", fmt::join(unknown, ", "));

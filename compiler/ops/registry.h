@@ -1,12 +1,15 @@
 #pragma once
 
 #include <optional>
+#include <string_view>
 #include <vector>
 
 #include "compiler/graph/graph.h"
 #include "compiler/te/stages.h"
 
 namespace kiln {
+
+bool is_built_in(std::string_view op);
 
 // Refuses a graph with ops that kiln lacks, naming them all, or with a node whose inputs or outputs its op cannot have.
 void check_ops(const Graph& graph);

@@ -59,6 +59,32 @@ class Library {
   KILN_FUNCTION(kiln_run);
   KILN_FUNCTION(kiln_context_profile_count);
   KILN_FUNCTION(kiln_context_profile);
+  KILN_FUNCTION(kiln_graph_create);
+  KILN_FUNCTION(kiln_graph_retain);
+  KILN_FUNCTION(kiln_graph_release);
+  KILN_FUNCTION(kiln_graph_add_input);
+  KILN_FUNCTION(kiln_graph_declare_dimension);
+  KILN_FUNCTION(kiln_graph_add_constant);
+  KILN_FUNCTION(kiln_graph_add_node);
+  KILN_FUNCTION(kiln_graph_add_output);
+  KILN_FUNCTION(kiln_model_build);
+  KILN_FUNCTION(kiln_op_create);
+  KILN_FUNCTION(kiln_op_retain);
+  KILN_FUNCTION(kiln_op_release);
+  KILN_FUNCTION(kiln_op_add_input);
+  KILN_FUNCTION(kiln_op_add_output);
+  KILN_FUNCTION(kiln_op_require);
+  KILN_FUNCTION(kiln_op_integer);
+  KILN_FUNCTION(kiln_op_real);
+  KILN_FUNCTION(kiln_op_attribute);
+  KILN_FUNCTION(kiln_op_size);
+  KILN_FUNCTION(kiln_op_axis);
+  KILN_FUNCTION(kiln_op_element);
+  KILN_FUNCTION(kiln_op_cast);
+  KILN_FUNCTION(kiln_op_apply);
+  KILN_FUNCTION(kiln_op_reduce);
+  KILN_FUNCTION(kiln_op_tensor);
+  KILN_FUNCTION(kiln_runtime_register_op);
 #undef KILN_FUNCTION
 };
 

@@ -3,6 +3,7 @@
 import argparse
 import os
 import statistics
+import subprocess
 import sys
 from pathlib import Path
 
@@ -110,6 +111,7 @@ def main() -> int:
         run_scaling()
     if "micro" in names:
         run_micro_benchmarks(BUILD / "micro_bench", arguments.seconds)
+        subprocess.run([BUILD / "bilateral"], check=True)
     return 0 if all(passed) else 1
 
 

@@ -291,6 +291,120 @@ KILN_API size_t kiln_context_profile_count(const kiln_context* context);
 KILN_API kiln_status kiln_context_profile(const kiln_context* context, size_t index, kiln_kernel_profile* profile,
                                           kiln_error** error);
 
+/* ---- Graphs: a model made by calls. One thread uses a graph at a time ---- */
+
+typedef struct kiln_graph kiln_graph;
+
+/* A tensor of one graph. It is a plain number that needs no release, and is never 0. */
+typedef uint64_t kiln_value;
+
+/* The ops have their meanings of this ONNX opset; 0 is the newest that kiln knows. */
+KILN_API kiln_status kiln_graph_create(int32_t opset, kiln_graph** graph, kiln_error** error);
+KILN_API void kiln_graph_retain(kiln_graph* graph);
+KILN_API void kiln_graph_release(kiln_graph* graph);
+
+/* Adds the model's next input. A size of -1 that has a name in dim_names is dynamic: from the first call on, one plan
+ * serves all its values from 2 up. One with a null or empty name is free, as in a file. */
+KILN_API kiln_status kiln_graph_add_input(kiln_graph* graph, const kiln_value_info* info, kiln_value* value,
+                                          kiln_error** error);
+/* Gives the dynamic sizes of this name a range, outside which a run is refused, and a value for the plan to be tuned
+ * to. A `most` of 0 is no bound, and a `typical` of 0 is the size in the first call. */
+KILN_API kiln_status kiln_graph_declare_dimension(kiln_graph* graph, const char* name, int64_t least, int64_t most,
+                                                  int64_t typical, kiln_error** error);
+/* The data, which must be in host memory, is copied. */
+KILN_API kiln_status kiln_graph_add_constant(kiln_graph* graph, const kiln_tensor* tensor, kiln_value* value,
+                                             kiln_error** error);
+
+/* The numbers of ONNX's AttributeProto.AttributeType, each with what the attribute's data points to. */
+#define KILN_ATTRIBUTE_FLOAT 1   /* a float */
+#define KILN_ATTRIBUTE_INT 2     /* an int64_t */
+#define KILN_ATTRIBUTE_STRING 3  /* characters, up to a 0 */
+#define KILN_ATTRIBUTE_TENSOR 4  /* a kiln_tensor */
+#define KILN_ATTRIBUTE_FLOATS 6  /* count floats */
+#define KILN_ATTRIBUTE_INTS 7    /* count int64_t */
+#define KILN_ATTRIBUTE_STRINGS 8 /* count pointers to strings */
+
+typedef struct kiln_attribute {
+  size_t struct_size;
+  const char* name;
+  const void* data;
+  size_t count;
+  int32_t type; /* KILN_ATTRIBUTE_* */
+} kiln_attribute;
+
+/* Adds an op of ONNX's such as "Conv", one of kiln's such as "kiln.AdaptiveMaxPool", or one that the runtime will have
+ * been given by the build. An input of 0 leaves an optional one out. Stores the op's first output_count results. */
+KILN_API kiln_status kiln_graph_add_node(kiln_graph* graph, const char* op, const kiln_value* inputs,
+                                         size_t input_count, const kiln_attribute* attributes, size_t attribute_count,
+                                         kiln_value* outputs, size_t output_count, kiln_error** error);
+/* Makes the value the model's next output. */
+KILN_API kiln_status kiln_graph_add_output(kiln_graph* graph, const char* name, kiln_value value, kiln_error** error);
+
+/* Like loading a file that holds the graph as it is now: checks the ops, and compiles nothing. */
+KILN_API kiln_status kiln_model_build(kiln_runtime* runtime, const kiln_graph* graph, kiln_model** model,
+                                      kiln_error** error);
+
+/* ---- Custom ops: tensor expressions, compiled as kiln's own ops are. One thread uses an op at a time ---- */
+
+typedef struct kiln_op kiln_op;
+
+/* A tensor or a scalar expression of one op. It is a plain number that needs no release, and is never 0. */
+typedef uint64_t kiln_term;
+
+/* The dtype of sizes and positions: a 64-bit integer whose arithmetic the compiler can reason about. */
+#define KILN_INDEX 255
+
+KILN_API kiln_status kiln_op_create(kiln_op** op, kiln_error** error);
+KILN_API void kiln_op_retain(kiln_op* op);
+KILN_API void kiln_op_release(kiln_op* op);
+
+/* The tensor that is a node's next input. */
+KILN_API kiln_status kiln_op_add_input(kiln_op* op, kiln_dtype dtype, int32_t rank, kiln_term* result,
+                                       kiln_error** error);
+/* Makes the tensor a node's next output. */
+KILN_API kiln_status kiln_op_add_output(kiln_op* op, kiln_term tensor, kiln_error** error);
+/* A condition on sizes and attributes. A run that does not meet it fails with this message. */
+KILN_API kiln_status kiln_op_require(kiln_op* op, kiln_term condition, const char* message, kiln_error** error);
+
+/* A number takes the dtype of the operand beside it. Alone, an integer is an index and a real is a float32. */
+KILN_API kiln_status kiln_op_integer(kiln_op* op, int64_t value, kiln_term* result, kiln_error** error);
+KILN_API kiln_status kiln_op_real(kiln_op* op, const double* value, kiln_term* result, kiln_error** error);
+/* A node's attribute: an int as KILN_INDEX, or a float as KILN_FLOAT32. The fallback is a number, or 0 for none. */
+KILN_API kiln_status kiln_op_attribute(kiln_op* op, const char* name, kiln_dtype dtype, kiln_term fallback,
+                                       kiln_term* result, kiln_error** error);
+/* A tensor's size, as an index. A negative axis counts from the end. */
+KILN_API kiln_status kiln_op_size(kiln_op* op, kiln_term tensor, int32_t axis, kiln_term* result, kiln_error** error);
+/* An index that runs over [0, extent), for a tensor or a reduction to range over. For a reduction, the extent may
+ * depend on the axes around it and on data, and is empty if negative. */
+KILN_API kiln_status kiln_op_axis(kiln_op* op, kiln_term extent, kiln_term* result, kiln_error** error);
+/* A tensor's element. An index out of range fails the run with KILN_OUT_OF_RANGE, even on the side of a select that is
+ * not chosen. The check costs nothing where the index is provably in range. */
+KILN_API kiln_status kiln_op_element(kiln_op* op, kiln_term tensor, const kiln_term* indices, size_t count,
+                                     kiln_term* result, kiln_error** error);
+KILN_API kiln_status kiln_op_cast(kiln_op* op, kiln_dtype dtype, kiln_term value, kiln_term* result,
+                                  kiln_error** error);
+/* A function of scalars that have one dtype:
+ *   of numbers            add sub mul div floor_div mod min max neg abs lt le
+ *   of floats             sqrt floor round exp log tanh erf sin cos pow
+ *   of integers           shl shr, and with bools too: and or xor not
+ *   of any dtype          eq, and select (whose first operand is a bool)
+ * div rounds an index down and other integers toward zero. mod is what floor_div leaves. */
+KILN_API kiln_status kiln_op_apply(kiln_op* op, const char* function, const kiln_term* operands, size_t count,
+                                   kiln_term* result, kiln_error** error);
+/* The "sum", "product", "min" or "max" of a term over some axes: a scalar, which may stand anywhere that another can.
+ * A sum or product of half floats is a float32, and one of integers has 64 bits. A sum of bools is their count. */
+KILN_API kiln_status kiln_op_reduce(kiln_op* op, const char* reduction, const kiln_term* axes, size_t count,
+                                    kiln_term term, kiln_term* result, kiln_error** error);
+/* The tensor that is `body` at each point of these axes, whose extents are its shape. */
+KILN_API kiln_status kiln_op_tensor(kiln_op* op, const kiln_term* axes, size_t count, kiln_term body, kiln_term* result,
+                                    kiln_error** error);
+
+/* From now on, the runtime's new models may use the op as it is now. For a file's op of domain "com.example" and type
+ * "Blur", the name is "com.example.Blur". It may be that of an earlier custom op, but not one of kiln's own. Threads
+ * may call this while others use the runtime. */
+KILN_API kiln_status kiln_runtime_register_op(kiln_runtime* runtime, const char* name, const kiln_op* op,
+                                              kiln_error** error);
+
 #ifdef __cplusplus
 }
 #endif

@@ -6,20 +6,24 @@
 
 import os
 
-from kiln._native import DeviceTensor, Model, Runtime, devices
+from kiln import te
+from kiln._native import DeviceTensor, Graph, Model, Runtime, Value, devices
 from kiln._records import Error, KernelProfile, Stats, Status, ValueInfo
 
 __all__ = [
     "DeviceTensor",
     "Error",
+    "Graph",
     "KernelProfile",
     "Model",
     "Runtime",
     "Stats",
     "Status",
+    "Value",
     "ValueInfo",
     "devices",
     "load",
+    "te",
 ]
 
 

@@ -64,6 +64,13 @@ nb::object numpy_dtype(kiln_dtype dtype) {
   return steal_or_raise(PyArray_DescrFromType(entry->numpy_type));
 }
 
+kiln_dtype dtype_named(nb::handle dtype) {
+  const nb::object descriptor = nb::module_::import_("numpy").attr("dtype")(dtype);
+  return dtype_of(reinterpret_cast<PyArray_Descr*>(descriptor.ptr()));
+}
+
+bool is_writable_array(nb::handle value) { return is_array(value) && PyArray_ISCARRAY(as_array(value)); }
+
 bool is_array(nb::handle value) { return PyArray_Check(value.ptr()); }
 
 nb::object dense_array(nb::handle value) {

@@ -45,6 +45,16 @@ kiln_tensor input_from_value(const nb::str& name, nb::object& value, const Home&
   }
 }
 
+// A copy would not do here.
+kiln_tensor destination(nb::object& value, const Home& home) {
+  if (!is_writable_array(value) && !nb::isinstance<DeviceTensor>(value)) {
+    throw Error(KILN_INVALID_ARGUMENT, "an output must be a writable C-contiguous array or a DeviceTensor");
+  }
+  kiln_tensor result = borrow_value(value, home, nullptr);
+  result.buffer = nullptr;
+  return result;
+}
+
 kiln_tensor input_from_shape(const nb::str& name, const kiln_value_info& info, nb::handle shape) {
   std::vector<int64_t> sizes;
   if (!nb::try_cast(shape, sizes)) refuse_input(name, "a shape must be a tuple of integers");
@@ -102,6 +112,30 @@ nb::list FedModel::run(nb::handle feeds, bool may_compile) {
   return results(*execute(feeds, may_compile ? 0 : KILN_RUN_NO_COMPILE));
 }
 
+void FedModel::run_into(nb::handle feeds, const nb::sequence& outputs) {
+  std::vector<nb::object> owners;
+  std::vector<kiln_tensor> given;
+  for (const nb::handle output : outputs) given.push_back(destination(owners.emplace_back(nb::borrow(output)), home_));
+  if (given.size() != output_count_) {
+    throw Error(KILN_INVALID_ARGUMENT,
+                nb::str("the model has {} outputs, and the call gives {}").format(output_count_, given.size()).c_str());
+  }
+
+  const Lease workspace = feed(feeds, nullptr);
+  workspace->outputs = given;
+  {
+    const ReleasedGil released;
+    workspace->context.run(workspace->inputs, workspace->outputs);
+  }
+  for (size_t i = 0; i < given.size(); ++i) {
+    const kiln_tensor& result = workspace->outputs[i];
+    if (result.dtype == given[i].dtype && std::ranges::equal(shape_of(result), shape_of(given[i]))) continue;
+    const std::vector shape(shape_of(result).begin(), shape_of(result).end());
+    throw Error(KILN_INVALID_ARGUMENT,
+                nb::str("output {} must be {}{}").format(i, numpy_dtype(result.dtype), shape).c_str());
+  }
+}
+
 nb::list FedModel::run_on_device(nb::handle feeds, uintptr_t stream) {
   return results(*execute(feeds, 0, true, std::bit_cast<void*>(stream)));
 }
@@ -119,7 +153,7 @@ nb::list FedModel::profile(nb::handle feeds) {
   return to_records(workspace->context.profile());
 }
 
-FedModel::Lease FedModel::execute(nb::handle feeds, int32_t flags, bool on_device, void* stream) {
+FedModel::Lease FedModel::feed(nb::handle feeds, void* stream) {
   const nb::dict given = as_dict(feeds);
   if (given.size() > input_names_.size()) refuse_unknown_names(given);
 
@@ -131,11 +165,16 @@ FedModel::Lease FedModel::execute(nb::handle feeds, int32_t flags, bool on_devic
       refuse_input(input_names_[i], "missing from the feeds");
     }
     workspace->inputs[i] = input_from_value(input_names_[i], workspace->arrays[i], home_, stream);
-    on_device |= workspace->inputs[i].memory == KILN_MEMORY_DEVICE;
   }
-  for (kiln_tensor& output : workspace->outputs) output.memory = on_device ? KILN_MEMORY_DEVICE : KILN_MEMORY_HOST;
   if (stream != workspace->stream) workspace->context.set_stream(stream);
   workspace->stream = stream;
+  return workspace;
+}
+
+FedModel::Lease FedModel::execute(nb::handle feeds, int32_t flags, bool on_device, void* stream) {
+  Lease workspace = feed(feeds, stream);
+  for (const kiln_tensor& input : workspace->inputs) on_device |= input.memory == KILN_MEMORY_DEVICE;
+  for (kiln_tensor& output : workspace->outputs) output.memory = on_device ? KILN_MEMORY_DEVICE : KILN_MEMORY_HOST;
 
   const ReleasedGil released;
   workspace->context.run(workspace->inputs, workspace->outputs, flags);

@@ -23,6 +23,7 @@ class FedModel {
   const Home& home() const { return home_; }
   void prepare(nb::handle feeds, nb::handle dynamic) const;
   nb::list run(nb::handle feeds, bool may_compile);
+  void run_into(nb::handle feeds, const nb::sequence& outputs);
   nb::list run_on_device(nb::handle feeds, uintptr_t stream);
   nb::list profile(nb::handle feeds);
 
@@ -42,6 +43,8 @@ class FedModel {
   using Lease = std::unique_ptr<Workspace, GiveBack>;
 
   Lease lease_workspace();
+  // A workspace that borrows the inputs.
+  Lease feed(nb::handle feeds, void* stream);
   // The outputs stay on the device if that is asked for or an input is there.
   Lease execute(nb::handle feeds, int32_t flags, bool on_device = false, void* stream = nullptr);
   nb::list results(const Workspace& workspace) const;

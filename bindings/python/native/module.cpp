@@ -5,6 +5,7 @@
 #include <nanobind/stl/string.h>
 
 #include "arrays.h"
+#include "builders.h"
 #include "gil.h"
 #include "model.h"
 #include "records.h"
@@ -62,6 +63,8 @@ void define_model(nb::module_& module) {
       .def("run", &FedModel::run, "feeds"_a.none(), nb::kw_only(), "compile"_a = true,
            "Runs on a dict of arrays by input name, and returns a list of new arrays, or of DeviceTensors if an input "
            "is on the device. Without `compile`, shapes that have no plan yet raise NOT_READY.")
+      .def("run_into", &FedModel::run_into, "feeds"_a, "outputs"_a,
+           "Runs and writes into these arrays or DeviceTensors, which have the dtypes and shapes of the results.")
       .def("run_on_device", &FedModel::run_on_device, "feeds"_a, "stream"_a = 0,
            "Runs and returns DeviceTensors, wherever the inputs are. The stream is the handle of a CUDA stream.")
       .def(
@@ -70,8 +73,9 @@ void define_model(nb::module_& module) {
       .def("profile", &FedModel::profile, "Runs once, and returns a KernelProfile for each kernel in launch order.");
 }
 
-void define_runtime(nb::module_& module) {
-  nb::class_<Runtime>(module, "Runtime", "A device, worker threads and a cache of kernels, which its models share.")
+nb::class_<Runtime> define_runtime(nb::module_& module) {
+  return nb::class_<Runtime>(module, "Runtime",
+                             "A device, worker threads and a cache of kernels, which its models share.")
       .def(
           "__init__",
           [](Runtime* self, const std::string& device, std::optional<int32_t> threads, bool allow_tf32,
@@ -97,7 +101,9 @@ NB_MODULE(_native, module) {
   nb::register_exception_translator(raise_as_kiln_error);
   define_device_tensor(module);
   define_model(module);
-  define_runtime(module);
+  nb::class_<Runtime> runtime = define_runtime(module);
+  define_graph(module, runtime);
+  define_op(module, runtime);
   module.def("devices", describe_devices, "The usable devices: a description by the name that selects each.");
 }
 

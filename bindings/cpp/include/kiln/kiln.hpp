@@ -163,6 +163,7 @@ class Runtime {
 
 class Model {
  public:
+  explicit Model(std::shared_ptr<kiln_model> handle) : handle_(std::move(handle)) {}
   Model(const Runtime& runtime, const std::string& path)
       : handle_(detail::create(KILN_FUNCTION(kiln_model_release), KILN_FUNCTION(kiln_model_load_file), runtime.get(),
                                path.c_str())) {}
