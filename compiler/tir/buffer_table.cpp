@@ -30,6 +30,8 @@ void BufferTable::place_box(int tensor, const std::vector<Window>& box, Scope sc
   for (size_t d = 0; d < box.size(); ++d) {
     start.push_back(box[d].start);
     layout.shape[d] = min(largest_value(box[d].extent), layout.shape[d]);
+    // A block's rows are few, though how few may depend on a symbol.
+    if (scope == Scope::Shared) layout.shape[d] = layout.shape[d]->range.high;
   }
   layout.strides = dense_strides(layout.shape, order);
   layout.offset = 0;
