@@ -2,6 +2,7 @@
 
 #include "vm/error.h"
 #include "vm/integer.h"
+#include "vm/snapshot.h"
 
 namespace kiln {
 namespace {
@@ -15,13 +16,13 @@ void for_each_constant(const std::vector<Plan::Site>& sites, const Visitor& visi
   }
 }
 
-void fill(const Plan::Site& site, const Specialization& from, const std::vector<Memory>& constants, Queue& queue) {
+void fill(const Plan::Site& site, const Specialization& from, const int64_t* registers,
+          const std::vector<Memory>& constants, Queue& queue) {
   std::vector<std::byte*> buffers;
   for (const Plan::Argument& argument : site.buffers) buffers.push_back(constants[argument.index].get());
-  const int64_t tasks = from.plan.registers[site.tasks];
-  queue.reserve(0, from.plan.registers[from.plan.scratch_bytes]);
+  const int64_t tasks = registers[site.tasks];
+  queue.reserve(0, registers[from.plan.scratch_bytes]);
   if (tasks <= 0) return;
-  const int64_t* registers = from.plan.registers.data();
   std::vector<int64_t> sizes;
   for (const Register size : site.sizes) sizes.push_back(registers[size]);
   queue.launch({from.kernels[site.kernel].get(), buffers, sizes, tasks, site.scaled(site.cost, registers), site.lengths,
@@ -30,7 +31,8 @@ void fill(const Plan::Site& site, const Specialization& from, const std::vector<
 
 }  // namespace
 
-std::vector<Memory> ConstantStore::load(const Specialization& specialization, const Program& program, Device& device) {
+std::vector<Memory> ConstantStore::load(const Specialization& specialization, const int64_t* registers,
+                                        const Program& program, Device& device) {
   const std::scoped_lock lock(mutex_);
   const Plan& plan = specialization.plan;
   const int count = static_cast<int>(plan.constants.size());
@@ -54,6 +56,10 @@ std::vector<Memory> ConstantStore::load(const Specialization& specialization, co
     if (needed_until[i] == count) block_bytes += round_up(constant.bytes, alignment);
   }
 
+  const auto done_with = [&](int i) {
+    if (const int weight = plan.constants[i].weight; weight >= 0) page_out(program.weights[weight]);
+  };
+
   // What stays goes into one block in the order of use, where a run streams through it on huge pages.
   const Memory block = block_bytes <= device.segment_bytes() ? device.allocate(block_bytes) : nullptr;
   std::byte* unused = block.get();
@@ -66,11 +72,13 @@ std::vector<Memory> ConstantStore::load(const Specialization& specialization, co
     unused += stays && block ? round_up(constant.bytes, alignment) : 0;
 
     if (constant.weight >= 0) queue->upload(memory[i].get(), program.weights[constant.weight].data, constant.bytes);
-    for (const Plan::Site& site : constant.fillers) fill(site, specialization, memory, *queue);
+    for (const Plan::Site& site : constant.fillers) fill(site, specialization, registers, memory, *queue);
     if (!queue->finish()) fail(Status::OutOfRange, "a constant of the model holds an index that is out of range");
 
     if (stays) made_[constant.recipe] = memory[i];
+    done_with(i);
     for_each_constant(constant.fillers, [&](int source) {
+      done_with(source);
       if (needed_until[source] == i) memory[source] = nullptr;
     });
   }

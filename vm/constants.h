@@ -14,7 +14,8 @@ namespace kiln {
 class ConstantStore {
  public:
   // The memory of each constant that the plan's body uses, and null for those that only served to make others.
-  std::vector<Memory> load(const Specialization& specialization, const Program& program, Device& device);
+  std::vector<Memory> load(const Specialization& specialization, const int64_t* registers, const Program& program,
+                           Device& device);
 
  private:
   std::mutex mutex_;

@@ -135,8 +135,7 @@ void Context::select_plan(int region, Frame& frame) {
   if (!loaded) {
     if (!options_.may_compile) fail(Status::NotReady, "these shapes have no plan yet, and the run may not compile one");
     loaded = model_->plan_for(region, frame.inputs);
-    frame.registers = loaded->plan.registers;
-    ensure(enter(loaded->plan, frame.inputs, frame.registers.data()), "a plan serves the inputs that chose it");
+    frame.registers = registers_for(loaded->plan, frame.inputs);
   }
   if (loaded != previous) frame.first_timing.reset();
   for (const Plan::Site& site : loaded->plan.sites) {

@@ -22,7 +22,8 @@ PlanCache::Handle Model::build(const Signature& signature) {
   const auto start = std::chrono::steady_clock::now();
   Specialization built = specializer_->specialize(signature);
   verify(built.plan, program_, signature.region);
-  std::vector<Memory> constants = constants_.load(built, program_, *device_);
+  std::vector<Memory> constants =
+      constants_.load(built, registers_for(built.plan, signature.inputs).data(), program_, *device_);
 
   stats_.plans_built += 1;
   stats_.kernels_compiled += built.kernels_compiled;

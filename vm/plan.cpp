@@ -55,6 +55,17 @@ bool enter(const Plan& plan, std::span<const Array* const> inputs, int64_t* regi
   return interpret(plan.prologue, registers, machine);
 }
 
+bool serves(const Plan& plan, std::span<const Array* const> inputs) {
+  std::vector<int64_t> registers = plan.registers;
+  return enter(plan, inputs, registers.data());
+}
+
+std::vector<int64_t> registers_for(const Plan& plan, std::span<const Array* const> inputs) {
+  std::vector<int64_t> registers = plan.registers;
+  ensure(enter(plan, inputs, registers.data()), "a plan serves the inputs that it was made for");
+  return registers;
+}
+
 void describe_result(const Plan::Result& result, const int64_t* registers, Array& array) {
   array.dtype = result.dtype;
   array.rank = static_cast<int>(result.shape.size());

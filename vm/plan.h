@@ -47,8 +47,8 @@ struct Plan {
     std::string name;
 
     int64_t scaled(double figure, const int64_t* registers) const {
-      return static_cast<int64_t>(figure * static_cast<double>(registers[points]) +
-                                  0.5);  // NOLINT(bugprone-incorrect-roundings)
+      // NOLINTNEXTLINE(bugprone-incorrect-roundings): it is never negative
+      return static_cast<int64_t>(figure * static_cast<double>(registers[points]) + 0.5);
     }
   };
 
@@ -76,6 +76,9 @@ struct Plan {
 
 // Whether the plan serves these inputs. If so, the registers then hold its sizes.
 bool enter(const Plan& plan, std::span<const Array* const> inputs, int64_t* registers);
+bool serves(const Plan& plan, std::span<const Array* const> inputs);
+// The registers for inputs that the plan is known to serve.
+std::vector<int64_t> registers_for(const Plan& plan, std::span<const Array* const> inputs);
 // The dtype and shape of an output, from the registers that `enter` filled.
 void describe_result(const Plan::Result& result, const int64_t* registers, Array& array);
 

@@ -99,8 +99,7 @@ bool walk_shapes(const Program& program, std::span<const Array> inputs,
       arguments.push_back(&array);
     }
     const Plan plan = plan_for(instruction.a, arguments);
-    std::vector<int64_t> registers = plan.registers;
-    ensure(enter(plan, arguments, registers.data()), "a plan serves the inputs that it was made for");
+    const std::vector<int64_t> registers = registers_for(plan, arguments);
     for (size_t i = 0; i < plan.results.size(); ++i)
       describe_result(plan.results[i], registers.data(), slots[region.outputs[i]]);
   }

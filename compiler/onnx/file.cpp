@@ -6,6 +6,7 @@
 #include <system_error>
 
 #include "vm/error.h"
+#include "vm/snapshot.h"
 
 namespace kiln::onnx {
 namespace {
@@ -27,6 +28,9 @@ Memory read_file(const std::filesystem::path& path, size_t offset, size_t size) 
   if (!file || fseeko(file.get(), static_cast<off_t>(offset), SEEK_SET) != 0) {
     fail_to_read(std::generic_category().message(errno));
   }
+  constexpr size_t kWorthMapping = size_t{1} << 20;
+  if (Memory snapshot = size >= kWorthMapping ? map_snapshot(fileno(file.get()), offset, size) : nullptr)
+    return snapshot;
   Memory data = allocate_host(size);
   if (std::fread(data.get(), 1, size, file.get()) != size) {
     fail_to_read(std::feof(file.get()) ? "it shrank while being read" : std::generic_category().message(errno));

@@ -12,6 +12,11 @@
 namespace kiln {
 namespace {
 
+Partition check_and_partition(Graph& graph) {
+  check_ops(graph);
+  return partition(graph);
+}
+
 std::vector<Plan::Parameter> parameters_of(const Program::Region& region, const Signature& signature) {
   std::vector<Plan::Parameter> parameters;
   for (size_t i = 0; i < region.inputs.size(); ++i) {
@@ -55,10 +60,10 @@ struct Compiler::Planned {
 };
 
 Compiler::Compiler(Graph graph, std::shared_ptr<KernelCache> kernels)
-    : graph_(std::move(graph)), kernels_(std::move(kernels)) {
-  check_ops(graph_);
-  partition_ = partition(graph_);
-}
+    : graph_(std::move(graph)),
+      partition_(check_and_partition(graph_)),
+      kernels_(std::move(kernels)),
+      stored_(graph_, partition_, kernels_->backend(), kernels_->disk()) {}
 
 // The pipeline, up to code generation.
 std::unique_ptr<Compiler::Planned> Compiler::plan(const Signature& signature, Symbols symbols,
@@ -97,8 +102,7 @@ std::unique_ptr<Compiler::Planned> Compiler::plan(const Signature& signature, co
     if (signature.free.empty()) break;
     try {
       std::unique_ptr<Planned> planned = plan(signature, Symbols(program(), signature, hints), backend);
-      std::vector<int64_t> registers = planned->plan.registers;
-      if (enter(planned->plan, signature.inputs, registers.data())) return planned;
+      if (serves(planned->plan, signature.inputs)) return planned;
     } catch (const Error& error) {
       // The model may refuse sizes that are only typical. If it refuses the actual ones, the exact plan will say why.
       if (error.status() == Status::Internal) throw;
@@ -108,9 +112,16 @@ std::unique_ptr<Compiler::Planned> Compiler::plan(const Signature& signature, co
 }
 
 Specialization Compiler::specialize(const Signature& signature) {
+  if (std::optional<StoredPlan> stored = stored_.load(signature)) {
+    Specialization result{std::move(stored->plan)};
+    if (kernels_->fetch(stored->kernels, {}, result)) return result;
+  }
   const std::unique_ptr<Planned> planned = plan(signature, backend());
-  Specialization result{std::move(planned->plan)};
-  kernels_->fetch(planned->kernels, result);
+  StoredPlan made{std::move(planned->plan)};
+  for (const PlannedLaunch* launch : planned->kernels) made.kernels.push_back(launch->identity);
+  Specialization result{made.plan};
+  kernels_->fetch(made.kernels, planned->kernels, result);
+  stored_.store(signature, made, planned->stages);
   return result;
 }
 

@@ -6,6 +6,7 @@
 
 #include "compiler/graph/regions.h"
 #include "compiler/plan/kernel_cache.h"
+#include "compiler/plan/stored_plans.h"
 #include "compiler/plan/symbols.h"
 #include "vm/specializer.h"
 
@@ -36,6 +37,7 @@ class Compiler final : public Specializer {
   Graph graph_;
   Partition partition_;
   std::shared_ptr<KernelCache> kernels_;
+  StoredPlans stored_;
 };
 
 }  // namespace kiln

@@ -32,7 +32,8 @@ std::string site_name(const Graph& graph, const PlannedLaunch& launch) {
 }
 
 // Fills in the figures that profiles show, and the cost that decides whether threads are worth waking.
-void estimate_work(const Group& group, Prologue& sizes, Plan::Site& site) {
+void estimate_work(const PlannedLaunch& launch, Prologue& sizes, Plan::Site& site) {
+  const Group& group = launch.scheduled.schedule.group();
   Expr points = 0;
   int64_t flops = 0;
   int64_t bytes = 0;
@@ -56,7 +57,7 @@ void estimate_work(const Group& group, Prologue& sizes, Plan::Site& site) {
   constexpr double kFlopsPerCycle = 48;
   constexpr double kBytesPerCycle = 32;
   const auto typical_points = static_cast<double>(std::max<int64_t>(hint(points), 1));
-  site.points = sizes(points);
+  site.points = sizes(substitute(points, launch.fixed_sizes));
   site.flops = static_cast<double>(flops) / typical_points;
   site.bytes = static_cast<double>(bytes) / typical_points;
   site.cost = site.flops / kFlopsPerCycle + site.bytes / kBytesPerCycle;
@@ -118,6 +119,8 @@ class Emitter {
       std::vector<Digest> recipe;
       for (const size_t filler : fillers[buffer]) {
         recipe.push_back(launches_[filler].identity);
+        for (const Expr& size : substitute(launches_[filler].kernel.sizes, launches_[filler].fixed_sizes))
+          recipe.push_back(size->digest);
         for (const int source : launches_[filler].storage) {
           if (source != buffer) recipe.push_back(plan_.constants[constant_of(source)].recipe);
         }
@@ -141,16 +144,18 @@ class Emitter {
     const PlannedLaunch& launch = launches_[index];
     const auto [kernel, is_new] = by_identity_.try_emplace(launch.identity, static_cast<int>(kernels_.size()));
     if (is_new) kernels_.push_back(index);
-    scratch_bytes_ = max(scratch_bytes_, tir::bytes_in_scope(launch.kernel, tir::Scope::Scratch));
+    scratch_bytes_ =
+        max(scratch_bytes_, substitute(tir::bytes_in_scope(launch.kernel, tir::Scope::Scratch), launch.fixed_sizes));
 
-    Plan::Site site{
-        .kernel = kernel->second, .sizes = registers_of(launch.kernel.sizes), .name = site_name(graph_, launch)};
-    site.tasks = sizes_(launch.kernel.tasks);
+    Plan::Site site{.kernel = kernel->second,
+                    .sizes = registers_of(substitute(launch.kernel.sizes, launch.fixed_sizes)),
+                    .name = site_name(graph_, launch)};
+    site.tasks = sizes_(substitute(launch.kernel.tasks, launch.fixed_sizes));
     for (const int buffer : launch.storage) {
       site.buffers.push_back(argument_of(buffer));
       site.lengths.push_back(sizes_(bytes_of(flow_.buffers.at(buffer))));
     }
-    estimate_work(launch.scheduled.schedule.group(), sizes_, site);
+    estimate_work(launch, sizes_, site);
     return site;
   }
 

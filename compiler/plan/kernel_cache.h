@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -23,11 +24,18 @@ class KernelCache {
       : backend_(std::move(backend)), threads_(threads), disk_(std::move(disk)), progress_(std::move(progress)) {}
 
   const Backend& backend() const { return *backend_; }
+  const DiskCache& disk() const { return disk_; }
 
-  // Gives `result` the kernel of each launch, compiling the missing ones in parallel.
-  void fetch(const std::vector<const PlannedLaunch*>& launches, Specialization& result);
+  // Gives `result` these kernels. Those that are neither in memory nor on disk are compiled in parallel from
+  // `sources`, one for each. Without sources, it returns false if there are any such.
+  bool fetch(const std::vector<Digest>& identities, const std::vector<const PlannedLaunch*>& sources,
+             Specialization& result);
 
  private:
+  // Null if it is not on disk and there is no source.
+  std::shared_ptr<const Kernel> load_or_compile(const Digest& identity, const PlannedLaunch* source,
+                                                std::atomic<int>& compiled) const;
+
   std::shared_ptr<const Backend> backend_;
   int threads_;
   DiskCache disk_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler/plan/grouping.h"
+#include "compiler/plan/packing.h"
 #include "compiler/tir/lower.h"
 
 namespace kiln {
@@ -11,11 +12,12 @@ namespace {
 // For each buffer of a group, the dataflow's buffer that owns its memory.
 using Storage = std::map<int, int>;
 
-void add_launches(Group group, Storage storage, const Rules& rules, Dataflow& flow,
+void add_launches(const Group& group, Storage storage, const Rules& rules, Dataflow& flow,
                   std::vector<PlannedLaunch>& launches) {
   // A schedule numbers the buffers that it adds within its group alone.
   std::erase_if(storage, [&](const auto& entry) { return !group.buffers.contains(entry.first); });
-  Scheduled scheduled = rules.schedule(std::move(group));
+  GenericGroup generic = generalize_packing(group).value_or(GenericGroup{group});
+  Scheduled scheduled = rules.schedule(std::move(generic.group));
   const Buffers& buffers = scheduled.schedule.group().buffers;
   for (const Nest& prelude : scheduled.schedule.preludes()) {
     const int id = flow.buffers.rbegin()->first + 1;
@@ -28,21 +30,22 @@ void add_launches(Group group, Storage storage, const Rules& rules, Dataflow& fl
   for (int& argument : arguments) argument = storage.at(argument);
   const Digest identity = Digest::of(tir::to_string(kernel));
   const int output = storage.at(scheduled.schedule.group().nests.back().output);
-  launches.push_back({std::move(scheduled), std::move(kernel), identity, std::move(arguments), output});
+  launches.push_back({std::move(scheduled), std::move(kernel), identity, std::move(arguments), output, false,
+                      std::move(generic.sizes)});
 }
 
-std::vector<PlannedLaunch> launches_of(Group group, const Rules& rules, Dataflow& flow) {
+std::vector<PlannedLaunch> launches_of(const Group& group, const Rules& rules, Dataflow& flow) {
   Storage storage;
   for (const auto& [id, buffer] : group.buffers) storage[id] = flow.owner(id);
   std::vector<PlannedLaunch> launches;
-  add_launches(std::move(group), std::move(storage), rules, flow, launches);
+  add_launches(group, std::move(storage), rules, flow, launches);
   return launches;
 }
 
 Expr can_run(const std::vector<PlannedLaunch>& launches, const Backend& backend, const Dataflow& flow) {
   Expr condition = boolean(true);
   for (const PlannedLaunch& launch : launches) {
-    condition = condition & backend.can_run(launch.kernel);
+    condition = condition & substitute(backend.can_run(launch.kernel), launch.fixed_sizes);
     for (const int id : launch.storage)
       condition = condition & (bytes_of(flow.buffers.at(id)) <= backend.limits().buffer_bytes);
   }

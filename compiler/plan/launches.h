@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "compiler/expr/traverse.h"
 #include "compiler/plan/backend.h"
 #include "compiler/plan/dataflow.h"
 #include "vm/digest.h"
@@ -16,6 +17,7 @@ struct PlannedLaunch {
   std::vector<int> storage;  // for each argument, the dataflow's buffer that owns its memory
   int output = -1;           // the one of those that it writes
   bool falls_back = false;   // so it is for the backend's fallback
+  Substitution fixed_sizes;  // the values of those of the kernel's sizes that are symbols only so that others share it
 
   const Nest& last_nest() const { return scheduled.schedule.group().nests.back(); }
 };

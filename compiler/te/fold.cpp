@@ -84,6 +84,11 @@ Exprs Stages::elements(const Tensor& tensor) {
   return values;
 }
 
+bool Stages::was_read(int id) const {
+  const auto first = folded_.lower_bound({id, {}});
+  return first != folded_.end() && first->first.first == id;
+}
+
 Expr Stages::element(int id, const Position& position, int depth) {
   if (const auto found = folded_.find({id, position}); found != folded_.end()) return found->second;
   if (depth > kMaxDepth || ++folding_work_ > kMaxWork) {

@@ -122,6 +122,8 @@ class Stages {
 
   // The elements of a known tensor in row-major order: constants, or expressions of symbols.
   Exprs elements(const Tensor& tensor);
+  // Whether any element of a stage has been looked at, and so may be part of other stages or of the guards.
+  bool was_read(int id) const;
 
   // Stages made from now on belong to this graph node.
   void set_node(int node) { node_ = node; }

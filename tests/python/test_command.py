@@ -1,6 +1,7 @@
 """The kiln command and the digits example, as a shell would run them."""
 
 import io
+import os
 import re
 import subprocess
 from pathlib import Path
@@ -38,6 +39,15 @@ def round_trip(contents, dtype):
     Path("x.npy").write_bytes(contents)
     command("run", "m.onnx", "--input", "x=x.npy", "--output", "out", model=identity(dtype=dtype))
     return np.load("out/y.npy").view(dtype)
+
+
+def test_progress_shows_on_a_terminal_and_nowhere_else():
+    assert "compiling" not in command("run", "m.onnx", model=product(8)).stderr
+    screen, terminal = os.openpty()
+    subprocess.run([ROOT / "build/kiln", "run", "m.onnx"], stdout=subprocess.DEVNULL, stderr=terminal, check=True)
+    os.close(terminal)
+    with open(screen, "rb", buffering=0) as shown:
+        assert re.search(rb"compiling: 0 of \d+ kernels.*\r\x1b\[K$", shown.read(4096))
 
 
 def test_run_writes_the_outputs(device):

@@ -1,0 +1,129 @@
+#include <atomic>
+#include <fstream>
+#include <latch>
+#include <thread>
+
+#include "tests/abi/host.h"
+#include "tests/abi/models.h"
+
+namespace kiln::test {
+namespace {
+
+class PlanHost : public Host {
+ public:
+  Runtime runtime_with(kiln_runtime_options options) const {
+    options.struct_size = sizeof options;
+    kiln_runtime* runtime = nullptr;
+    must(kiln_runtime_create, &options, &runtime);
+    return {runtime, kiln_runtime_release};
+  }
+
+  // Of biased_relu.
+  void check_rows(const Context& context, int64_t rows, int32_t flags = 0) const {
+    CHECK(run(context, {view(Floats(2 * rows, 3), {rows, 2})}, flags).at(2 * rows - 1) == 2);
+  }
+
+  kiln_status status_without_compiling(const Context& context, int64_t rows) const {
+    const Floats x(2 * rows);
+    Floats y(2 * rows);
+    const kiln_tensor input = view(x, {rows, 2});
+    kiln_tensor output = into(y);
+    return attempt(kiln_run, context.get(), &input, 1, &output, 1, KILN_RUN_NO_COMPILE).status;
+  }
+};
+
+// The executable memory that no file backs.
+int64_t code_bytes() {
+  std::ifstream maps("/proc/self/maps");
+  int64_t total = 0;
+  for (std::string line; std::getline(maps, line);) {
+    if (line.find(" r-xp 00000000 00:00 0 ") == std::string::npos || line.find('[') != std::string::npos) continue;
+    total += std::stoll(line.substr(line.find('-') + 1), nullptr, 16) - std::stoll(line, nullptr, 16);
+  }
+  return total;
+}
+
+TEST_CASE_FIXTURE(PlanHost, "32 callers of a cold shape cause one compile, and hold up no other caller") {
+  // Stops the next compile at its start.
+  struct Gate {
+    std::atomic<bool> is_armed = false;
+    std::latch reached{1}, opened{1};
+  } gate;
+  const kiln_progress_callback stop = [](void* user, int64_t, int64_t) {
+    Gate& self = *static_cast<Gate*>(user);
+    if (!self.is_armed.exchange(false)) return;
+    self.reached.count_down();
+    self.opened.wait();
+  };
+  const Model model = load(biased_relu(), runtime_with({.progress = stop, .progress_user = &gate}));
+  check_rows(make_context(model), 5);
+
+  gate.is_armed = true;
+  std::vector<std::jthread> callers;
+  for (int i = 0; i < 32; ++i) callers.emplace_back([&] { check_rows(make_context(model), 9); });
+  gate.reached.wait();
+  const Context context = make_context(model);
+  check_rows(context, 5);
+  CHECK(status_without_compiling(context, 9) == KILN_NOT_READY);
+  check_rows(context, 1);
+  CHECK(stats(model).plans_built == 2);
+
+  gate.opened.count_down();
+  callers.clear();
+  CHECK(stats(model).plans_built == 3);
+  check_rows(context, 9, KILN_RUN_NO_COMPILE);
+}
+
+TEST_CASE_FIXTURE(PlanHost, "progress counts up to the kernels that are compiled") {
+  std::vector<Ints> reports;
+  const kiln_progress_callback record = [](void* user, int64_t done, int64_t total) {
+    static_cast<std::vector<Ints>*>(user)->push_back({done, total});
+  };
+  const Model model = load(perceptron(), runtime_with({.threads = 1, .progress = record, .progress_user = &reports}));
+  for (int round = 0; round < 2; ++round) prepare(model, {describe(KILN_FLOAT32, {3, kWidth})});
+
+  std::vector<Ints> expected;
+  for (int64_t done = 0, total = stats(model).kernels_compiled; done <= total; ++done)
+    expected.push_back({done, total});
+  CHECK(reports == expected);
+}
+
+TEST_CASE_FIXTURE(PlanHost, "the code of plans that make room is freed") {
+  const Model model = load(biased_relu(), runtime_with({.max_plans = 2}));
+  const auto prepare_rows = [&](int64_t first, int64_t end) {
+    for (int64_t rows = first; rows < end; ++rows) prepare(model, {describe(KILN_FLOAT32, {rows, 2})});
+  };
+  const int64_t without = code_bytes();
+  prepare_rows(2, 4);
+  const int64_t with_two = code_bytes();
+  CHECK(with_two > without);
+  prepare_rows(4, 24);
+  CHECK(stats(model).kernels_compiled == 22);
+  CHECK(code_bytes() == with_two);
+}
+
+TEST_CASE_FIXTURE(PlanHost, "a plan that is dropped while it runs lives until it is done") {
+  const Model model = load(biased_relu(), runtime_with({.threads = 1, .max_plans = 1}));
+  const std::jthread runner([&](const std::stop_token& stop) {
+    const Context context = make_context(model);
+    while (!stop.stop_requested()) check_rows(context, 50000);
+  });
+  for (int64_t rows = 2; rows < 12; ++rows) prepare(model, {describe(KILN_FLOAT32, {rows, 2})});
+}
+
+TEST_CASE_FIXTURE(PlanHost, "a dynamic axis is ready at every size, and one that does not exist is refused") {
+  const Model model = load(biased_relu());
+  const kiln_tensor input = describe(KILN_FLOAT32, {8, 2});
+  auto axis = blank<kiln_dynamic_axis>();
+  must(kiln_model_prepare_dynamic, model.get(), &input, 1, &axis, 1);
+  for (const int64_t rows : {1, 2, 8, 1000}) check_rows(make_context(model), rows, KILN_RUN_NO_COMPILE);
+
+  axis.input = 3;
+  check_failure(attempt(kiln_model_prepare_dynamic, model.get(), &input, 1, &axis, 1), KILN_INVALID_ARGUMENT,
+                {"input 3"});
+  check_failure(attempt(kiln_model_prepare_dynamic, model.get(), &input, 1, nullptr, 1), KILN_INVALID_ARGUMENT,
+                {"axes"});
+}
+
+}  // namespace
+}  // namespace kiln::test

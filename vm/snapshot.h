@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstddef>
+
+#include "vm/tensor.h"
+
+// A raw weight is needed for each new packing of it, so it cannot be freed, but between those it need not be resident.
+// The model's own file cannot hold it meanwhile, as the user may overwrite that.
+namespace kiln {
+
+// A copy of part of an open file, mapped from a nameless file in TMPDIR or /var/tmp. Null if none can be made there.
+Memory map_snapshot(int descriptor, size_t offset, size_t size);
+
+// If the array lies in a snapshot, gives up its pages until it is next read. Its contents stay as they are.
+void page_out(const Array& array);
+
+}  // namespace kiln
