@@ -1,6 +1,7 @@
 #include "compiler/expr/bounds.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "compiler/expr/traverse.h"
 #include "vm/integer.h"
@@ -103,6 +104,10 @@ Range range_of(const Expr::Node& node) {
     case Op::Checked: return {0, std::max<int64_t>(b.high, 2) - 1};
     case Op::Min: return {std::min(a.low, b.low), std::min(a.high, b.high)};
     case Op::Max: return {std::max(a.low, b.low), std::max(a.high, b.high)};
+    case Op::Xor:
+      return a.low < 0 || b.low < 0
+                 ? Range{}
+                 : Range{0, static_cast<int64_t>(std::bit_ceil(uint64_t{1} + (a.high | b.high)) - 1)};
     case Op::Select: return {std::min(a.low, b.low), std::max(a.high, b.high)};
     default: return {};
   }

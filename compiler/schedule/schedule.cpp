@@ -123,10 +123,8 @@ void Schedule::stage(const Staging& staging) {
 
 void Schedule::use_matrix_unit(const MatrixTile& tile) {
   Loops& loops = loops_[tile.g.nest];
-  const int inner[] = {tile.quarter.id, tile.within.id, tile.i.id, tile.j.id};
-  if (loops.stagings.size() != 2 || loops.order.size() < 4 ||
-      !std::equal(loops.order.end() - 4, loops.order.end(), inner)) {
-    refuse_schedule("use_matrix_unit", tile.j, "the factors are not staged, or the tile's loops are not innermost");
+  if (loops.stagings.size() != 2 || loops.order.size() < MatrixTile::kInnerLoops) {
+    refuse_schedule("use_matrix_unit", tile.g, "the two factors are not staged, or the tile lacks loops");
   }
   loops.matrix_tile = tile;
 }

@@ -39,13 +39,19 @@ struct Staging {
   int64_t padding = 0;       // after each row
   bool copies_down = false;  // neighbouring threads copy along a column, not along a row
   int64_t width = 1;         // the elements that a thread copies at once
+  bool swizzled = false;     // rows of 128 bytes, in the order that WideMatrixStep reads
   int64_t in_flight = 0;     // if not 0: copy this many tiles ahead, past the registers, where the tile allows it
 };
 
-// Loops that a matrix unit runs as one tir MatrixStep, named as there: row = 8i + g, column = 2t + j, and the
-// reduce loops over the quarters and within one. The last two threads are g and t, and the others are innermost.
+// Loops that a matrix unit runs as one tir MatrixStep, named as there: row = 8i + g and column = 2t + j. The last two
+// threads are g and t, and the innermost loops are the quarters, the terms of one, i and j.
+//
+// With `w`, it is a WideMatrixStep: row = 16w + 8i + g and column = 8c + 2t + j. The last three threads are w, g and
+// t, and the innermost loops are the terms, c, i and j.
 struct MatrixTile {
-  Axis g, t, i, j, quarter, within;
+  static constexpr size_t kInnerLoops = 4;
+  Axis g, t;
+  std::optional<Axis> w;
 };
 
 // How one nest's axes become loops. Axes are numbered: the spatial ones, the reduce ones, then those derived.

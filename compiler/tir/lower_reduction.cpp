@@ -50,8 +50,9 @@ Block NestLowering::reduce(Pending inner, const Point& at) {
     return store(accumulators.buffer, accumulators.slot, substitute(evaluate(nest_.term, p), staged_reads_), combiner);
   };
   const bool is_staged = !loops_.stagings.empty() && is_reduce(loops_.stagings.front().at.id);
-  append(block,
-         enter(inner, at, {is_staged ? Phase::StagedUpdate : Phase::Update, loops_.matrix_tile ? 4U : 0U, update}));
+  append(block, enter(inner, at,
+                      {is_staged ? Phase::StagedUpdate : Phase::Update,
+                       loops_.matrix_tile ? MatrixTile::kInnerLoops : 0, update}));
 
   Partials totals = accumulators;
   if (!accumulators.loops.empty() && is_reduce(accumulators.loops.back())) {

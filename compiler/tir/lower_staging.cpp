@@ -75,7 +75,12 @@ NestLowering::TileCopy NestLowering::plan_copy(const Staging& staging, Pending p
     refuse_schedule("stage", staging.columns, "a tile needs a fixed size that its copy width divides");
   }
   const Expr pitch = at.extents[staging.columns.id] + staging.padding;
-  const auto place = [&](const Point& p) { return p.values[staging.rows.id] * pitch + p.values[staging.columns.id]; };
+  const auto place = [&](const Point& p) {
+    const Expr& row = p.values[staging.rows.id];
+    const Expr& column = p.values[staging.columns.id];
+    const int part = 16 / size_of(staging.operand.dtype());
+    return row * pitch + (staging.swizzled ? (column / part ^ row % 8) * part + column % part : column);
+  };
 
   TileCopy copy{.operand = evaluate(staging.operand, at),
                 .size = at.extents[staging.rows.id] * pitch,
@@ -157,21 +162,32 @@ Block NestLowering::pipeline(int id, Pending pending, const Point& at, const Des
 
 Block NestLowering::multiply_matrices(const Partials& partials, const Point& at) const {
   const MatrixTile& tile = *loops_.matrix_tile;
-  const auto var = [&](Axis axis) { return variables_[axis.id]; };
-  const Expr g = var(tile.g);
-  const Expr t = var(tile.t);
-  const auto quarter_of = [&](const Staging& factor, Substitution place) {
-    place.insert({{var(tile.quarter), t}, {var(tile.within), 0}});
-    return substitute(staged_reads_.at(evaluate(factor.operand, at)), place);
+  const Expr g = variables_[tile.g.id];
+  const Expr t = variables_[tile.t.id];
+  Exprs inner;
+  for (const int id : std::span(loops_.order).last(MatrixTile::kInnerLoops)) inner.push_back(variables_[id]);
+  const Expr& i = inner[2];
+  const Expr& j = inner[3];
+  // Where a factor is read with these loops moved, and the tile's other inner loops at 0.
+  const auto factor = [&](int which, Substitution place) {
+    for (const Expr& var : inner) place.try_emplace(var, 0);
+    return substitute(staged_reads_.at(evaluate(loops_.stagings[which].operand, at)), place);
   };
 
   Exprs operands;
-  for (const Substitution& place : every_point({var(tile.i), var(tile.j)}))
+  for (const Substitution& place : every_point(tile.w ? Exprs{inner[1], i, j} : Exprs{i, j})) {
     operands.push_back(substitute(read(partials), place));
-  operands.push_back(quarter_of(loops_.stagings[0], {{var(tile.i), 0}}));
-  operands.push_back(quarter_of(loops_.stagings[0], {{var(tile.i), 1}}));
-  operands.push_back(quarter_of(loops_.stagings[1], {{t, g / 2}, {var(tile.j), g % 2}}));
-  return matrix_step(std::move(operands));
+  }
+  if (tile.w) {
+    operands.push_back(factor(0, {{variables_[tile.w->id], 0}, {g, 0}}));
+    operands.push_back(factor(1, {{t, 0}}));
+    return matrix_step(Stmt::Kind::WideMatrixStep, std::move(operands));
+  }
+  const Expr& quarter = inner[0];
+  operands.push_back(factor(0, {{quarter, t}}));
+  operands.push_back(factor(0, {{quarter, t}, {i, 1}}));
+  operands.push_back(factor(1, {{quarter, t}, {t, g / 2}, {j, g % 2}}));
+  return matrix_step(Stmt::Kind::MatrixStep, std::move(operands));
 }
 
 }  // namespace kiln::tir

@@ -49,6 +49,7 @@ class Printer {
       case Stmt::Kind::Barrier: return "barrier";
       case Stmt::Kind::Exchange:
         return fmt::format("{} {}= that of thread ^ {}", place, name_of(*stmt.combiner), value);
+      case Stmt::Kind::WideMatrixStep: return "wide_matrix_step " + expr_(stmt.operands);
       case Stmt::Kind::MatrixStep: return "matrix_step " + expr_(stmt.operands);
     }
     return "";

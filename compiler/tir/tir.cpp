@@ -71,7 +71,7 @@ Block exchange(int buffer, const Expr& index, Combiner combiner, int64_t distanc
       {.kind = Stmt::Kind::Exchange, .value = distance, .buffer = buffer, .index = index, .combiner = combiner});
 }
 
-Block matrix_step(Exprs operands) { return single({.kind = Stmt::Kind::MatrixStep, .operands = std::move(operands)}); }
+Block matrix_step(Stmt::Kind kind, Exprs operands) { return single({.kind = kind, .operands = std::move(operands)}); }
 
 void append(Block& block, Block more) {
   block.insert(block.end(), std::make_move_iterator(more.begin()), std::make_move_iterator(more.end()));

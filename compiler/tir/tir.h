@@ -52,6 +52,11 @@ struct Stmt {
     // t-th quarter starts of row g and row g + 8 of the left factor and of column g of the right. A quarter is 8
     // contiguous bytes. float32 factors are rounded to TF32.
     MatrixStep,
+    // Each 128 threads add a 64 x 64 by 64 x N product of halves to a tile. Thread 32w + 4g + t has as `operands`, for
+    // each c below N / 8, the four accumulators that MatrixStep would give it for the rows from 16w and the columns
+    // from 8c. Then come loads of where the left factor's rows and the right one's columns start in Shared buffers,
+    // at multiples of 1024 bytes. Each is 128 bytes, and that of number r has its 16-byte part p in place p ^ r % 8.
+    WideMatrixStep,
   };
 
   Kind kind;
@@ -76,7 +81,7 @@ Block async_copy(int buffer, const Expr& index, const Expr& source, const Expr& 
 Block await_copies(int64_t unfinished_batches);
 Block barrier();
 Block exchange(int buffer, const Expr& index, Combiner combiner, int64_t distance);
-Block matrix_step(Exprs operands);
+Block matrix_step(Stmt::Kind kind, Exprs operands);
 void append(Block& block, Block more);
 
 // Runs `body` once for each thread of each task. Tasks run in any order or at once; on a GPU each is a block.

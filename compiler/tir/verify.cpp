@@ -106,6 +106,7 @@ class Verifier {
         case Stmt::Kind::AwaitCopies:
         case Stmt::Kind::Barrier:
         case Stmt::Kind::Exchange:
+        case Stmt::Kind::WideMatrixStep:
         case Stmt::Kind::MatrixStep: check_collective(stmt, within); break;
         case Stmt::Kind::Prefetch:
           ensure(is_argument(buffer(stmt.buffer)) && !within.vector, "a prefetch is of one place in an argument");

@@ -22,6 +22,11 @@ struct Architecture {
 constexpr Architecture kArchitectures[] = {
     {70, 60, 80, 96}, {75, 65, 40, 64}, {80, 70, 108, 163}, {86, 71, 82, 99}, {90, 78, 132, 227}};
 
+// The wide matrix unit belongs to sm_90 alone, and came with CUDA 12.
+bool has_wide_matrix_unit(const CudaProperties& gpu) {
+  return gpu.compute_capability == 90 && gpu.driver_version >= 12000;
+}
+
 const Architecture& architecture_for(int capability) {
   const auto later = std::ranges::upper_bound(kArchitectures, capability, {}, &Architecture::capability);
   if (later == std::begin(kArchitectures))
@@ -36,6 +41,7 @@ GpuTarget describe(const CudaProperties& gpu, bool allows_tf32) {
                    .shared_bytes = gpu.shared_bytes,
                    .multiprocessors = gpu.multiprocessors,
                    .buffers = kMostPointers};
+  target.has_wide_matrix_unit = has_wide_matrix_unit(gpu);
   target.copies_asynchronously = gpu.compute_capability >= 80;
   if (gpu.compute_capability >= 75) target.matrix_dtypes.push_back(DType::Float16);
   if (gpu.compute_capability >= 80) target.matrix_dtypes.push_back(DType::BFloat16);
@@ -98,7 +104,8 @@ std::shared_ptr<Backend> make_cuda_backend(std::string_view name) {
   const Architecture& typical = architecture_for(capability);
   const CudaProperties gpu{.compute_capability = capability,
                            .multiprocessors = typical.multiprocessors,
-                           .shared_bytes = typical.shared_kilobytes << 10};
+                           .shared_bytes = typical.shared_kilobytes << 10,
+                           .driver_version = INT32_MAX};
   return std::make_shared<CudaBackend>(gpu, false, nullptr);
 }
 

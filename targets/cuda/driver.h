@@ -38,6 +38,8 @@ struct KernelNode {
   X(kCapabilityMinor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76)               \
   X(kSharedBytesOnRequest, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 97) \
   X(kDynamicSharedBytes, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8)          \
+  X(kTarget, CU_JIT_TARGET, 9)                                                        \
+  X(kSm90a, CU_TARGET_COMPUTE_90A, 0x1005a)                                           \
   X(kErrorLog, CU_JIT_ERROR_LOG_BUFFER, 5)                                            \
   X(kErrorLogBytes, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, 6)                            \
   X(kPtxInput, CU_JIT_INPUT_PTX, 1)                                                   \

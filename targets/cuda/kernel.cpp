@@ -13,10 +13,12 @@ std::string assemble_image(const std::shared_ptr<const Gpu>& gpu, const PtxKerne
 
   // The driver writes to the log and the options for as long as the link lives.
   std::string log(4096, '\0');
-  int options[] = {kErrorLog, kErrorLogBytes};
-  void* values[] = {log.data(), std::bit_cast<void*>(log.size() - 1)};
+  int options[] = {kErrorLog, kErrorLogBytes, kTarget};
+  void* values[] = {log.data(), std::bit_cast<void*>(log.size() - 1), std::bit_cast<void*>(size_t{kSm90a})};
+  // The target is otherwise the GPU's, without the instructions that are its alone.
+  const bool names_target = kernel.ptx.find(".target sm_90a") != std::string::npos;
   Link link(gpu);
-  cu.link_create(std::size(options), options, values, link.receive());
+  cu.link_create(names_target ? 3U : 2U, options, values, link.receive());
 
   const auto with_log = [&](const auto& entry, auto... arguments) {
     const Result result = entry.unchecked(link.get(), arguments...);

@@ -49,6 +49,7 @@ void Emitter::emit(const tir::Block& block) {
       case tir::Stmt::Kind::AwaitCopies:
       case tir::Stmt::Kind::Barrier:
       case tir::Stmt::Kind::Exchange:
+      case tir::Stmt::Kind::WideMatrixStep:
       case tir::Stmt::Kind::MatrixStep: emit_collective(stmt); break;
       case tir::Stmt::Kind::Prefetch: {
         // For reading, into the second-level cache, as data.

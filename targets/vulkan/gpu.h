@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <mutex>
 
 #include "targets/vulkan/adapter.h"
@@ -24,6 +25,12 @@ class Gpu {
     {
       const std::scoped_lock lock(queue_mutex_);
       check(vk.vkQueueSubmit(queue_, 1, &info, fence), "submit work");
+    }
+    // A thread that sleeps on the fence wakes later than many models take to run. A software device needs the core.
+    using namespace std::chrono_literals;
+    const bool polls = adapter.properties.deviceType != VK_PHYSICAL_DEVICE_TYPE_CPU;
+    const auto until = std::chrono::steady_clock::now() + 2ms;
+    while (polls && vk.vkGetFenceStatus(handle, fence) == VK_NOT_READY && std::chrono::steady_clock::now() < until) {
     }
     check(vk.vkWaitForFences(handle, 1, &fence, VK_TRUE, UINT64_MAX), "finish its work");
     check(vk.vkResetFences(handle, 1, &fence), "reset a fence");

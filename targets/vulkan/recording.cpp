@@ -88,15 +88,20 @@ void Recording::record_steps() {
   const Batch::Range* next_range = batch_.ranges.data();
   const int32_t* next_constant = batch_.constants.data();
   Footprint in_flight;
-  VkPipelineStageFlags busy_stages = 0;
+  VkPipelineStageFlags previous = 0;
   for (const Batch::Step& step : batch_.steps) {
     const std::span ranges(next_range, step.ranges);
     const std::string_view access = step.pipeline ? std::string_view(step.pipeline->access()) : kCopyAccess;
-    if (in_flight.conflicts_with(ranges, access)) {
-      record_barrier(std::exchange(busy_stages, 0), kKernels | kCopies);
+    // Between kernels a barrier leaves out the copies, which makes it cheaper. So wherever kernels and copies take
+    // turns there is one that covers both.
+    const VkPipelineStageFlags stage = step.pipeline ? kKernels : kCopies;
+    const bool takes_turn = previous != 0 && previous != stage;
+    if (takes_turn || in_flight.conflicts_with(ranges, access)) {
+      const VkPipelineStageFlags stages = takes_turn ? kKernels | kCopies : stage;
+      record_barrier(stages, stages);
       in_flight = {};
     }
-    busy_stages |= step.pipeline ? kKernels : kCopies;
+    previous = stage;
     in_flight.add(ranges, access);
     if (step.pipeline) {
       record_dispatch(*step.pipeline, ranges, {next_constant, step.constants});

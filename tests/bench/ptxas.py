@@ -33,6 +33,8 @@ def run(*command: str | Path) -> str:
 
 
 def assemble(ptx: Path, architecture: str) -> Usage:
+    if f".target {architecture}a" in ptx.read_text():  # instructions that later GPUs may lack
+        architecture += "a"
     report = run(PTXAS, "--verbose", "--gpu-name", architecture, "--output-file", ptx.with_suffix(".cubin"), ptx)
 
     def number(pattern: str) -> int:

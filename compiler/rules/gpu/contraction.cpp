@@ -114,12 +114,10 @@ void multiply_in_threads(const Domain& d, Product p, const Tile& tile, int64_t p
   for (Staging staging : {staging_of(d, p.left, p.rows, p, block.rows, block, keeps_terms),
                           staging_of(d, p.right, {p.columns}, p, block.columns, block, false)}) {
     staging.padding = padding;
-    staging.in_flight = tile.in_flight;
     s.stage(staging);
   }
 }
 
-// Terms may be summed in any order, so a thread takes its quarters for two steps side by side, in one 16-byte read.
 void multiply_on_matrix_unit(const Domain& d, Product p, const Tile& tile, int64_t padding) {
   Schedule& s = d.s;
   p.left = before_widening(p.left);
@@ -130,28 +128,33 @@ void multiply_on_matrix_unit(const Domain& d, Product p, const Tile& tile, int64
                      without(p.terms, {p.terms.back()}));
   }
   const Block block = cut_blocks(d, p, tile);
-  const int64_t quarter_terms = 8 / size_of(p.left.dtype());
-
-  const auto [subgroup_rows, own_rows] = s.split(block.rows, tile.own_rows);
+  const auto [owner_rows, own_rows] = s.split(block.rows, tile.own_rows);
   const auto [row_tiles, tile_rows] = s.split(own_rows, 16);
   const auto [i, g] = s.split(tile_rows, 8);
-  const auto [subgroup_columns, own_columns] = s.split(block.columns, tile.own_columns);
+  const auto [owner_columns, own_columns] = s.split(block.columns, tile.own_columns);
   const auto [column_tiles, tile_columns] = s.split(own_columns, 8);
   const auto [t, j] = s.split(tile_columns, 2);
-  const auto [pairs, pair] = s.split(block.terms, 8 * quarter_terms);
-  const auto [quarter, both] = s.split(pair, 2 * quarter_terms);
-  const auto [which, within] = s.split(both, quarter_terms);
-  arrange(d, block, {subgroup_rows, subgroup_columns, g, t}, {pairs, which, row_tiles, column_tiles},
-          {quarter, within, i, j});
-  s.bind(i, Binding::Unrolled);
+  if (tile.is_wide) {
+    arrange(d, block, {owner_rows, owner_columns, row_tiles, g, t}, {}, {block.terms, column_tiles, i, j});
+  } else {
+    // Terms may be summed in any order, so a thread takes its quarters for two steps side by side, in one 16-byte read.
+    const int64_t quarter_terms = 8 / size_of(p.left.dtype());
+    const auto [pairs, pair] = s.split(block.terms, 8 * quarter_terms);
+    const auto [quarter, both] = s.split(pair, 2 * quarter_terms);
+    const auto [which, within] = s.split(both, quarter_terms);
+    arrange(d, block, {owner_rows, owner_columns, g, t}, {pairs, row_tiles, which, column_tiles},
+            {quarter, within, i, j});
+  }
+  d.bind({column_tiles, i}, Binding::Unrolled);
 
   for (Staging staging : {staging_of(d, p.left, p.rows, p, block.rows, block, true),
                           staging_of(d, p.right, {p.columns}, p, block.columns, block, true)}) {
     staging.padding = padding;
     staging.in_flight = tile.in_flight;
+    staging.swizzled = tile.is_wide;
     s.stage(staging);
   }
-  s.use_matrix_unit({g, t, i, j, quarter, within});
+  s.use_matrix_unit({g, t, tile.is_wide ? std::optional(row_tiles) : std::nullopt});
 }
 
 }  // namespace

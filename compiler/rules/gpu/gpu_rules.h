@@ -16,6 +16,7 @@ struct GpuTarget {
   int multiprocessors = 8;             // how many blocks it takes to occupy the device
   int buffers = 4;                     // the most that one kernel can take as arguments
   bool copies_asynchronously = false;  // has tir's AsyncCopy
+  bool has_wide_matrix_unit = false;   // and WideMatrixStep
   std::vector<DType> matrix_dtypes;    // those that tir's MatrixStep may multiply
 };
 

@@ -22,6 +22,8 @@ struct Tile {
   int64_t chunks = 1;             // of all the terms, each with blocks of its own
   int64_t in_flight = 0;          // steps whose tiles are copied ahead asynchronously
 
+  bool is_wide = false;  // 128 threads take `own_rows` rows and all the columns in one WideMatrixStep
+
   // Whether the left tile stays contiguous along the terms, and is read four terms at once. That takes registers,
   // but its copy need not transpose.
   bool keeps_terms() const { return own_rows * own_columns < 64; }

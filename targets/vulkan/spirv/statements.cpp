@@ -63,6 +63,7 @@ class Emitter {
         case Stmt::Kind::Prefetch: break;
         case Stmt::Kind::AsyncCopy:
         case Stmt::Kind::AwaitCopies:
+        case Stmt::Kind::WideMatrixStep:
         case Stmt::Kind::MatrixStep: report_bug("a Vulkan target offers no matrix unit or asynchronous copy");
       }
     }

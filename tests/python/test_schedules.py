@@ -1,0 +1,134 @@
+"""Sizes large and awkward enough to reach each rule's tiles, tails and splits, against NumPy in float64."""
+
+import platform
+
+import ml_dtypes
+import numpy as np
+import pytest
+from numpy.lib.stride_tricks import sliding_window_view
+from onnx import helper
+
+import kiln
+from tiny_models import serialize, value
+
+# Relative L2 errors: a few roundings of a float32 sum, or the one rounding of a half-precision result.
+TOLERANCES = {np.float32: 2e-6, np.float64: 1e-14, np.float16: 2**-11, ml_dtypes.bfloat16: 2**-8}
+
+
+def normal(*shape, dtype=np.float32):
+    return np.random.default_rng(shape).standard_normal(shape).astype(dtype)
+
+
+def check(runtime, nodes, inputs, constants, expected, tolerance=None):
+    dtype = next(iter(inputs.values())).dtype.type
+    ports = [value(name, array.shape, dtype) for name, array in inputs.items()]
+    (actual,) = runtime.load(serialize(nodes, ports, [value("y", None, dtype)], constants)).run(inputs)
+    assert actual.shape == expected.shape
+    error = np.linalg.norm(np.float64(actual) - expected) / np.linalg.norm(expected)
+    assert error <= (tolerance or TOLERANCES[dtype])
+    return error
+
+
+def check_product(runtime, rows, terms, columns, dtype, is_weight, tolerance=None):
+    a, b = normal(rows, terms, dtype=dtype), normal(terms, columns, dtype=dtype)
+    inputs, constants = ({"a": a}, {"b": b}) if is_weight else ({"a": a, "b": b}, {})
+    node = helper.make_node("MatMul", ["a", "b"], ["y"])
+    return check(runtime, [node], inputs, constants, np.float64(a) @ np.float64(b), tolerance)
+
+
+def check_convolution(runtime, side, channels, filters, size, stride, groups, dtype=np.float32):
+    x = normal(2, channels, side, side + 1, dtype=dtype)
+    w, bias = normal(filters, channels // groups, size, size, dtype=dtype), normal(filters, dtype=dtype)
+    padded = np.pad(np.float64(x), [(0, 0), (0, 0)] + [(size // 2, size // 2)] * 2)
+    windows = sliding_window_view(padded, (size, size), (2, 3))[:, :, ::stride, ::stride]
+    windows = windows.reshape(2, groups, -1, *windows.shape[2:])
+    sums = np.einsum("ngchwij,gocij->ngohw", windows, np.float64(w).reshape(groups, -1, *w.shape[1:]), optimize=True)
+    expected = np.maximum(sums.reshape(2, filters, *sums.shape[3:]) + np.float64(bias)[:, None, None], 0)
+
+    attributes = {"pads": [size // 2] * 4, "strides": [stride] * 2, "group": groups}
+    nodes = [helper.make_node("Conv", ["x", "w", "bias"], ["c"], **attributes), helper.make_node("Relu", ["c"], ["y"])]
+    check(runtime, nodes, {"x": x}, {"w": w, "bias": bias}, expected)
+
+
+def check_attention(runtime, heads, tokens, width):
+    q, k, v = normal(heads, tokens, width) / 8, normal(heads, width, tokens + 2), normal(heads, tokens + 2, width)
+    weights = np.exp(np.float64(q) @ k)
+    nodes = [
+        helper.make_node("MatMul", ["q", "k"], ["scores"]),
+        helper.make_node("Softmax", ["scores"], ["weights"]),
+        helper.make_node("MatMul", ["weights", "v"], ["y"]),
+    ]
+    check(runtime, nodes, {"q": q, "k": k, "v": v}, {}, weights / weights.sum(-1, keepdims=True) @ v)
+
+
+@pytest.mark.parametrize("is_weight", [True, False])
+@pytest.mark.parametrize("dtype", TOLERANCES)
+@pytest.mark.parametrize("sizes", [(1, 515, 131), (19, 2048, 40), (131, 77, 203), (264, 200, 328)])
+def test_matrix_product(device, sizes, dtype, is_weight):
+    check_product(kiln.Runtime(device), *sizes, dtype, is_weight)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float16, ml_dtypes.bfloat16])
+@pytest.mark.parametrize("sizes", [(2100, 328, 2056), (1027, 131, 1029)])
+def test_matrix_product_that_fills_a_gpu(device, sizes, dtype):
+    if device.startswith("vulkan") and "software" in kiln.devices()["vulkan"]:
+        pytest.skip("too slow on a software device")
+    check_product(kiln.Runtime(device), *sizes, dtype, False)
+
+
+def test_tf32_is_used_only_on_request(device):
+    check_product(kiln.Runtime(device), 264, 200, 328, np.float32, True)
+    check_product(kiln.Runtime(device, allow_tf32=True), 264, 200, 328, np.float32, True, tolerance=2**-10)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float16])
+@pytest.mark.parametrize(
+    "sizes",
+    [(37, 3, 24, 7, 2, 1), (13, 64, 72, 3, 1, 1), (30, 16, 12, 3, 1, 1), (19, 40, 40, 5, 2, 40), (9, 48, 24, 3, 1, 4)],
+)
+def test_convolution(device, sizes, dtype):
+    check_convolution(kiln.Runtime(device), *sizes, dtype)
+
+
+@pytest.mark.parametrize("sizes", [(3, 13, 24), (2, 211, 40)])
+def test_attention(device, sizes):
+    check_attention(kiln.Runtime(device), *sizes)
+
+
+@pytest.mark.parametrize(
+    ("shape", "axes"),
+    [
+        ((600_011,), [0]),
+        ((9001, 37), [0]),
+        ((3, 100_003), [1]),
+        ((517, 301), [1]),
+        ((31, 67, 45), [1]),
+        ((33, 5, 2001), [0, 2]),
+    ],
+)
+def test_sum(device, shape, axes):
+    x = normal(*shape) + 1
+    node = helper.make_node("ReduceSum", ["x", "axes"], ["y"], keepdims=0)
+    check(kiln.Runtime(device), [node], {"x": x}, {"axes": np.int64(axes)}, np.float64(x).sum(tuple(axes)))
+
+
+@pytest.mark.parametrize("order", [(0, 2, 1), (2, 1, 0), (1, 0, 2)])
+def test_transpose(device, order):
+    x = normal(35, 67, 45)
+    check(
+        kiln.Runtime(device),
+        [helper.make_node("Transpose", ["x"], ["y"], perm=order)],
+        {"x": x},
+        {},
+        x.transpose(order),
+    )
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="these are instruction sets of x86-64")
+@pytest.mark.parametrize("instruction_set", ["avx2", "sse4", "sse2"])
+def test_narrower_vectors(instruction_set):
+    runtime = kiln.Runtime(f"cpu:{instruction_set}")
+    check_product(runtime, 131, 77, 203, np.float32, True)
+    check_product(runtime, 19, 77, 43, np.float16, False)
+    check_convolution(runtime, 19, 40, 40, 5, 2, 40)
+    check_attention(runtime, 2, 37, 24)
