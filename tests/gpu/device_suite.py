@@ -34,7 +34,15 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
 @pytest.fixture(scope="session", autouse=True)
 def open_device(pytestconfig: pytest.Config) -> Iterator[kiln.Runtime]:
     """Without a runtime that lasts, the driver would set the GPU up again for every test."""
-    yield kiln.Runtime(pytestconfig.getoption("only_device"))
+    name = pytestconfig.getoption("only_device")
+    runtime, load = kiln.Runtime(name), kiln.load
+
+    def load_shared(model: bytes, device: str = "cpu", threads: int | None = None) -> kiln.Model:
+        return runtime.load(model) if device == name and threads is None else load(model, device, threads)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(kiln, "load", load_shared)
+        yield runtime
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)
