@@ -79,16 +79,19 @@ NestLowering::NestLowering(const Schedule& schedule, int index, std::vector<Wind
 Block NestLowering::lower() {
   const Pending all = loops_.order;
   const Pending inner(std::ranges::find_if(all, [&](int id) { return is_reduce(id); }), all.end());
-  const auto inside = [&](const Point& at) { return nest_.reduction ? reduce(inner, at) : write(at, {}); };
   const Point start = point({}, variables_);
-  Block block = enter(all, start, {Phase::Outer, inner.size(), inside});
-
   Expr threads = 1;
+  for (const int id : threads_) threads = threads * start.extents[id];
+
+  // The threads that this nest has no use for still go through its loops, as its producers may need them.
+  const auto inside = [&](const Point& at) {
+    return branch(thread_ < threads, nest_.reduction ? reduce(inner, at) : write(at, {}));
+  };
+  Block block = enter(all, start, {Phase::Outer, inner.size(), inside});
   for (const int id : threads_) {
     block = let(variables_[id], thread_ / weight_of(id, start) % start.extents[id], std::move(block));
-    threads = threads * start.extents[id];
   }
-  return branch(thread_ < threads, std::move(block));
+  return block;
 }
 
 Expr NestLowering::limit_of(int id, const Expr& extent) const {

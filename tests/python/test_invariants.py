@@ -272,6 +272,13 @@ def test_any_arrangement_of_reduce_axes_compiles_silently(device, capfd, shape, 
     assert capfd.readouterr() == ("", "")
 
 
+@pytest.mark.parametrize("shape", [(3, 50), (9, 3, 50)])
+def test_a_reduction_may_feed_a_sum_so_short_that_it_has_no_loop(device, shape):
+    x = sample(shape)
+    model = build(device, lambda g, x: g.node("ReduceSum", g.node("ReduceMax", x, [-1]), [-2, -1], keepdims=0), x)
+    model.check([x], [np.asarray(x.max(-1).sum(-1))])
+
+
 def test_a_group_that_inlines_away_to_nothing_compiles_silently(device, capfd):
     def round_trip(g, x):
         flat = g.node("Reshape", g.node("Transpose", g.node("Transpose", x)), [-1])
