@@ -91,7 +91,21 @@ class Inliner {
     return loops.step == stages_[id].step || !loops.step.defined() ? count : count * points({loops.step});
   }
 
+  // An index along an axis that the body ignores would vanish, and its check with it.
+  bool would_lose_a_check(int id) const {
+    const Exprs& axes = stages_[id].axes;
+    for (size_t d = 0; d < axes.size(); ++d) {
+      if (uses(fused_[id].body, axes[d])) continue;
+      const auto is_checked = [&](const Expr& access) { return !collect(access.arg(d), Op::Checked).empty(); };
+      for (const auto& [root, loads] : demands_[id].accesses) {
+        if (std::ranges::any_of(loads, is_checked)) return true;
+      }
+    }
+    return false;
+  }
+
   bool should_inline(int id) const {
+    if (would_lose_a_check(id)) return false;
     const FusedStage& stage = fused_[id];
     const Demand& demand = demands_[id];
     size_t accesses = 0;

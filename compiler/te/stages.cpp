@@ -39,7 +39,8 @@ Expr Tensor::operator()(const Indices& indices) const {
   ensure(indices.size() == shape().size(), "a tensor gets one index for each axis");
   Expr access = load(dtype(), id_, indices);
   if (!stages_->small_.contains(id_) || !std::ranges::all_of(access.args(), &Expr::is_const)) {
-    const bool is_single = stages_->small_.contains(id_) && product(shape()).is(1);
+    const bool is_single =
+        stages_->small_.contains(id_) && product(shape()).is(1) && collect(access, Op::Checked).empty();
     return is_single ? stages_->element(id_, std::vector<int64_t>(indices.size()), 0) : access;
   }
   const auto folded = stages_->folded_.find({id_, hints_of(access.args())});

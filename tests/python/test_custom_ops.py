@@ -247,6 +247,19 @@ def test_an_index_out_of_range_is_an_error_and_never_a_stray_access(device, inde
         model.run({"0": sample((40,)), "1": np.full(40, 2**62 + 2**30)})
 
 
+@pytest.mark.parametrize("table", [lambda x, i: -x[0], lambda x, i: -x[i], lambda x, i: 7.0])
+def test_an_index_is_checked_even_where_the_element_does_not_depend_on_it(device, table):
+    def look_up(op, x, at):
+        i, j = op.axes(x.shape[0], at.shape[0])
+        return op.tensor([j], op.tensor([i], table(x, i))[at[j]])
+
+    x = np.float32([-7])
+    model = build_op(device, look_up, x, (np.int64, [2]))
+    model.check([x, np.int64([0, 0])], [np.float32([7, 7])])
+    with refused(kiln.Status.OUT_OF_RANGE, "out of range"):
+        model.run({"0": x, "1": np.int64([0, 1])})
+
+
 def test_an_element_of_an_empty_tensor_is_out_of_range_only_if_it_is_needed(device):
     def first_few(op, x, count):
         i = op.axis(3)
