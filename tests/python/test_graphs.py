@@ -39,6 +39,19 @@ def test_nodes_take_attributes_of_each_type_and_leave_out_inputs(device):
     build(device, compute, x).check([x], [*expected, np.minimum(x, 1), x[:, :2], x[:, 2:]])
 
 
+def test_an_attribute_may_be_a_list_of_strings(device):
+    x, one = np.float32([[[-1], [3]]]), np.ones((1, 1, 1), np.float32)
+    model = build(device, lambda g, x: g.node("RNN", x, one, one, hidden_size=1, activations=["Relu"]), x)
+    model.check([x], [np.float32([[[[0], [3]]]])])
+
+
+def test_only_the_pooling_ops_of_kiln_take_integers(device):
+    x = np.int8([[[-128, -3, -100]]])
+    build(device, lambda g, x: g.node("kiln.GlobalMaxPool", x), x).check([x], [np.int8([[[-3]]])])
+    with invalid("must hold floats"):
+        build(device, lambda g, x: g.node("GlobalMaxPool", x), x).run({"0": x})
+
+
 @pytest.mark.parametrize(("opset", "share"), [(12, 1 / 6), (13, 1 / 3), (None, 1 / 3)])
 def test_the_opset_decides_what_an_op_means(opset, share):
     graph = kiln.Graph(opset)

@@ -43,7 +43,7 @@ class AttributeView {
   }
   kiln_attribute of(const std::vector<std::string>& list) {
     for (const std::string& text : list) texts_.push_back(text.c_str());
-    return as(KILN_ATTRIBUTE_STRINGS, texts_.data(), texts_.size());
+    return as(KILN_ATTRIBUTE_STRINGS, static_cast<const void*>(texts_.data()), texts_.size());
   }
 
   const char* name_;
