@@ -1,129 +1,218 @@
+// The threads of a task go through each statement together, as do the lanes of a vector loop, and a branch narrows the
+// set of them. That is one order that a device may choose, and CheckedMemory makes sure that no other would differ.
 #include "compiler/tir/interpreter.h"
 
-#include <array>
-#include <unordered_map>
+#include <algorithm>
+#include <bit>
+#include <numeric>
 
-#include "compiler/expr/scalar.h"
+#include "compiler/expr/traverse.h"
+#include "compiler/tir/interpreter_values.h"
 #include "vm/error.h"
 
 namespace kiln::tir {
 namespace {
 
+Scalar join(Combiner combiner, DType dtype, Scalar a, Scalar b) {
+  constexpr Op kOnNumbers[] = {Op::Add, Op::Mul, Op::Min, Op::Max};
+  constexpr Op kOnBools[] = {Op::Or, Op::And, Op::And, Op::Or};
+  const Op op = (dtype == DType::Bool ? kOnBools : kOnNumbers)[static_cast<int>(combiner)];
+  return evaluate(op, dtype, dtype, std::array{a, b});
+}
+
+// To ten bits of fraction, with ties away from zero.
+float round_to_tf32(float x) { return std::bit_cast<float>((std::bit_cast<uint32_t>(x) + 0x1000) & ~0x1FFFU); }
+
+template <class Predicate>
+Workers those(const Workers& workers, const Predicate& wanted) {
+  Workers found;
+  for (size_t w = 0; w < workers.size(); ++w) {
+    if (wanted(w)) found.push_back(workers[w]);
+  }
+  return found;
+}
+
 class Interpreter {
  public:
-  Interpreter(const Kernel& kernel, std::span<std::byte* const> arguments, std::span<const int64_t> sizes)
-      : kernel_(kernel) {
-    for (size_t i = 0; i < sizes.size(); ++i) bind(kernel.sizes[i], sizes[i]);
-    auto argument = arguments.begin();
-    for (const Buffer& buffer : kernel.buffers) {
-      memories_.push_back(
-          {.argument = is_argument(buffer) ? *argument++ : nullptr, .elements = index(buffer.elements)});
-    }
+  Interpreter(const Kernel& kernel, const Invocation& invocation)
+      : kernel_(kernel), memory_(kernel, invocation), values_(memory_, kernel.threads) {
+    for (size_t i = 0; i < kernel.sizes.size(); ++i) values_.bind(kernel.sizes[i], invocation.sizes[i]);
   }
 
-  bool run() {
-    // Backwards, since no task may count on an earlier one.
-    for (int64_t task = index(kernel_.tasks) - 1; task >= 0; --task) {
-      for (Storage& memory : memories_) memory.local.assign(memory.argument ? 0 : memory.elements, std::nullopt);
-      bind(kernel_.task, task);
-      execute(kernel_.body);
+  bool run(int64_t tasks) {
+    Workers all;
+    Column numbers;
+    for (int thread = 0; thread < kernel_.threads; ++thread) {
+      all.push_back({thread, 0});
+      numbers.values.push_back({thread});
     }
-    return in_range_;
+    values_.bind(kernel_.thread, numbers, all);
+    for (int64_t task = 0; task < tasks; ++task) {
+      memory_.begin_task(task);
+      values_.bind(kernel_.task, task);
+      execute(kernel_.body, all);
+      memory_.end_task();
+    }
+    return values_.passed_checks();
   }
 
  private:
-  struct Storage {
-    std::byte* argument;
-    int64_t elements;
-    std::vector<std::optional<Scalar>> local;
-  };
-
-  void bind(const Expr& var, int64_t value) {
-    ensure(value >= var->range.low && value <= var->range.high, "a variable stays in its range");
-    variables_[var->id] = value;
-  }
-
-  Storage& locate(int64_t buffer, int64_t at) {
-    ensure(at >= 0 && at < memories_[buffer].elements, "an access is in bounds");
-    return memories_[buffer];
-  }
-
-  Scalar read(int64_t buffer, int64_t at) {
-    const Storage& memory = locate(buffer, at);
-    const DType dtype = kernel_.buffers[buffer].dtype;
-    if (memory.argument) return read_scalar(dtype, memory.argument + at * size_of(dtype));
-    const std::optional<Scalar>& element = memory.local[at];
-    if (!element) report_bug("an element is written before it is read");
-    return *element;
-  }
-
-  void write(int64_t buffer, int64_t at, Scalar value) {
-    Storage& memory = locate(buffer, at);
-    const DType dtype = kernel_.buffers[buffer].dtype;
-    if (memory.argument) return write_scalar(dtype, value, memory.argument + at * size_of(dtype));
-    memory.local[at] = value;
-  }
-
-  Scalar value_of(const Expr& e, std::unordered_map<Expr, Scalar>& known) {
-    if (e.is_const()) return to_scalar(e);
-    if (e.op() == Op::Var) return {variables_.at(e->id)};
-    if (const auto found = known.find(e); found != known.end()) return found->second;
-
-    std::array<Scalar, 3> args;
-    for (size_t i = 0; i < e.args().size(); ++i) args[i] = value_of(e.arg(i), known);
-    if (e.op() == Op::Load) return known[e] = read(e->id, args[0].integer);
-    if (e.op() == Op::Checked) in_range_ &= args[0].integer >= 0 && args[0].integer < args[1].integer;
-    return known[e] = evaluate(e.op(), e.dtype(), e.args().back().dtype(), args);
-  }
-
-  Scalar value_of(const Expr& e) {
-    std::unordered_map<Expr, Scalar> known;
-    return value_of(e, known);
-  }
-
-  int64_t index(const Expr& e) { return value_of(e).integer; }
-
-  void execute_store(const Stmt& stmt) {
-    const int64_t at = index(stmt.index);
-    Scalar value = value_of(stmt.value);
-    if (stmt.combiner) {
-      const DType dtype = stmt.value.dtype();
-      value = to_scalar(combine(*stmt.combiner, to_expr(dtype, read(stmt.buffer, at)), to_expr(dtype, value)));
-    }
-    write(stmt.buffer, at, value);
-  }
-
-  void execute(const Block& block) {
+  void execute(const Block& block, const Workers& workers) {
+    if (workers.empty()) return;
     for (const Stmt& stmt : block) {
       switch (stmt.kind) {
-        case Stmt::Kind::For:
-          for (int64_t i = 0, extent = index(stmt.value); i < extent; ++i) {
-            bind(stmt.var, i);
-            execute(stmt.body);
-          }
-          break;
+        case Stmt::Kind::For: stmt.loop == LoopKind::Vector ? vector_loop(stmt, workers) : loop(stmt, workers); break;
         case Stmt::Kind::Let:
-          bind(stmt.var, index(stmt.value));
-          execute(stmt.body);
+          values_.bind(stmt.var, values_.evaluate(stmt.value, workers), workers);
+          execute(stmt.body, workers);
           break;
-        case Stmt::Kind::If: execute(index(stmt.value) ? stmt.body : stmt.otherwise); break;
-        case Stmt::Kind::Store: execute_store(stmt); break;
+        case Stmt::Kind::If: branch(stmt, workers); break;
+        case Stmt::Kind::Store: store(stmt, workers); break;
         case Stmt::Kind::Prefetch: break;
-        default: report_bug("a kernel with one thread does not synchronize");
+        case Stmt::Kind::AsyncCopy: start_copy(stmt, workers); break;
+        case Stmt::Kind::AwaitCopies:
+        case Stmt::Kind::Barrier:
+        case Stmt::Kind::Exchange:
+        case Stmt::Kind::MatrixStep: collective(stmt, workers); break;
+      }
+    }
+  }
+
+  void loop(const Stmt& stmt, const Workers& workers) {
+    const Column extent = values_.evaluate(stmt.value, workers);
+    const int64_t longest = std::ranges::max(extent.values, {}, &Scalar::integer).integer;
+    for (int64_t i = 0; i < longest; ++i) {
+      values_.bind(stmt.var, i);
+      if (extent.is_uniform()) {
+        execute(stmt.body, workers);
+      } else {
+        execute(stmt.body, those(workers, [&](size_t w) { return i < extent[w].integer; }));
+      }
+    }
+  }
+
+  void vector_loop(const Stmt& stmt, const Workers& workers) {
+    ensure(!lane_.defined(), "a vector loop is innermost");
+    const Column& extent = values_.evaluate(stmt.value, workers);
+    Workers lanes;
+    for (size_t w = 0; w < workers.size(); ++w) {
+      ensure(extent[w].integer <= stmt.var->limit->integer, "a vector loop has enough lanes");
+      for (int lane = 0; lane < extent[w].integer; ++lane) lanes.push_back({workers[w].thread, lane});
+    }
+    lane_ = stmt.var;
+    values_.bind_to_lane(lane_);
+    execute(stmt.body, lanes);
+    lane_ = {};
+  }
+
+  void branch(const Stmt& stmt, const Workers& workers) {
+    const Column& condition = values_.evaluate(stmt.value, workers);
+    if (condition.is_uniform()) return execute(condition[0].integer ? stmt.body : stmt.otherwise, workers);
+    const Workers yes = those(workers, [&](size_t w) { return condition[w].integer != 0; });
+    const Workers no = those(workers, [&](size_t w) { return condition[w].integer == 0; });
+    execute(stmt.body, yes);
+    execute(stmt.otherwise, no);
+  }
+
+  void store(const Stmt& stmt, const Workers& workers) {
+    index_ = values_.evaluate(stmt.index, workers);
+    const Column& value = values_.evaluate(stmt.value, workers);
+    if (lane_.defined()) check_lanes(stmt, workers);
+    for (size_t w = 0; w < workers.size(); ++w) put(stmt, index_[w].integer, workers[w].thread, value[w]);
+  }
+
+  void put(const Stmt& stmt, int64_t at, int thread, Scalar value) {
+    if (stmt.combiner)
+      value = join(*stmt.combiner, kernel_.buffers[stmt.buffer].dtype, memory_.read(stmt.buffer, at, thread), value);
+    memory_.write(stmt.buffer, at, thread, value);
+  }
+
+  // Code generators see from the form of the index whether lanes share it.
+  void check_lanes(const Stmt& stmt, const Workers& workers) const {
+    if (!uses(stmt.index, lane_))
+      return ensure(stmt.combiner || !uses(stmt.value, lane_), "lanes that share an index join their values");
+    for (size_t w = 1; w < workers.size(); ++w) {
+      ensure(workers[w].thread != workers[w - 1].thread || index_[w].integer != index_[w - 1].integer,
+             "lanes with indices of their own write different elements");
+    }
+  }
+
+  void start_copy(const Stmt& stmt, const Workers& workers) {
+    const Expr& source = stmt.operands[0];
+    const int count = 16 / size_of(source.dtype());
+    const Column is_inside = values_.evaluate(stmt.value, workers);
+    const Column to = values_.evaluate(stmt.index, workers);
+    const Column& from = values_.evaluate(source.arg(0), workers);
+    for (size_t w = 0; w < workers.size(); ++w) {
+      ensure(to[w].integer % count == 0 && from[w].integer % count == 0, "an asynchronous copy is aligned");
+      const int thread = workers[w].thread;
+      for (int i = 0; i < count; ++i) {
+        const Scalar value = is_inside[w].integer ? memory_.read(source->id, from[w].integer + i, thread) : Scalar{};
+        memory_.start_write(stmt.buffer, to[w].integer + i, thread, value);
+      }
+    }
+  }
+
+  void collective(const Stmt& stmt, const Workers& workers) {
+    ensure(!lane_.defined() && workers.size() == kernel_.threads,
+           "all the threads of a task reach a barrier or exchange together");
+    if (stmt.kind == Stmt::Kind::Barrier) return memory_.pass_barrier();
+    if (stmt.kind == Stmt::Kind::AwaitCopies) return memory_.await_writes(stmt.value->integer);
+    if (stmt.kind == Stmt::Kind::MatrixStep) return matrix_step(stmt.operands, workers);
+
+    index_ = values_.evaluate(stmt.index, workers);
+    std::vector<Scalar> offered;
+    for (const auto [thread, lane] : workers)
+      offered.push_back(memory_.read(stmt.buffer, index_[thread].integer, thread));
+    for (const auto [thread, lane] : workers)
+      put(stmt, index_[thread].integer, thread, offered.at(thread ^ stmt.value->integer));
+  }
+
+  // For each thread, the elements of the quarter that it starts with this load.
+  std::vector<std::vector<float>> quarters(const Expr& start, const Workers& workers) {
+    const Column& index = values_.evaluate(start.arg(0), workers);
+    std::vector<std::vector<float>> elements(workers.size());
+    for (const auto [thread, lane] : workers) {
+      for (int k = 0; k < 8 / size_of(start.dtype()); ++k) {
+        const auto x = static_cast<float>(memory_.read(start->id, index[thread].integer + k, thread).real);
+        elements[thread].push_back(start.dtype() == DType::Float32 ? round_to_tf32(x) : x);
+      }
+    }
+    return elements;
+  }
+
+  void matrix_step(const Exprs& operands, const Workers& workers) {
+    ensure(kernel_.threads % 32 == 0, "a matrix unit takes 32 threads");
+    const std::array left{quarters(operands[4], workers), quarters(operands[5], workers)};
+    const auto right = quarters(operands[6], workers);
+    for (int accumulator = 0; accumulator < 4; ++accumulator) {
+      const int64_t buffer = operands[accumulator]->id;
+      const Column& index = values_.evaluate(operands[accumulator].arg(0), workers);
+      for (const auto [thread, lane] : workers) {
+        // The four threads from each of these on hold the row and the column.
+        const int row = thread / 4 * 4;
+        const int column = thread / 32 * 32 + 4 * (2 * (thread % 4) + accumulator % 2);
+        auto sum = static_cast<float>(memory_.read(buffer, index[thread].integer, thread).real);
+        for (int t = 0; t < 4; ++t) {
+          const std::vector<float>& a = left[accumulator / 2][row + t];
+          sum = std::inner_product(a.begin(), a.end(), right[column + t].begin(), sum);
+        }
+        memory_.write(buffer, index[thread].integer, thread, {.real = sum});
       }
     }
   }
 
   const Kernel& kernel_;
-  std::vector<Storage> memories_;
-  std::unordered_map<int64_t, int64_t> variables_;
-  bool in_range_ = true;
+  CheckedMemory memory_;
+  Evaluator values_;
+  Expr lane_;     // of the vector loop that is running, if any
+  Column index_;  // of the statement that is running
 };
 
 }  // namespace
 
-bool interpret(const Kernel& kernel, std::span<std::byte* const> arguments, std::span<const int64_t> sizes) {
-  return Interpreter(kernel, arguments, sizes).run();
+bool interpret(const Kernel& kernel, const Invocation& invocation) {
+  return Interpreter(kernel, invocation).run(invocation.tasks);
 }
 
 }  // namespace kiln::tir

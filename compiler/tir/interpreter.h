@@ -7,8 +7,16 @@
 
 namespace kiln::tir {
 
-// The meaning of TIR, one element at a time. It reports a bug for an access out of bounds, a read of an element of
-// the kernel's own memory that nothing wrote, or a variable outside its range. Returns false if a `checked` failed.
-bool interpret(const Kernel& kernel, std::span<std::byte* const> arguments, std::span<const int64_t> sizes);
+// What a launch gives a kernel.
+struct Invocation {
+  std::span<const std::span<std::byte>> arguments;
+  std::span<const int64_t> sizes;
+  int64_t tasks = 0;
+};
+
+// The meaning of TIR. It throws an internal error for whatever a device would leave undefined: an access out of
+// bounds, a read of the kernel's own memory before a write, a data race between threads or tasks, a barrier that only
+// some threads reach, and an Index outside the range that code generators assume. Returns false if a `checked` failed.
+bool interpret(const Kernel& kernel, const Invocation& invocation);
 
 }  // namespace kiln::tir
