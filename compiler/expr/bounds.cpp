@@ -17,16 +17,23 @@ Range narrow(Wide low, Wide high) {
   return {static_cast<int64_t>(low), static_cast<int64_t>(high)};
 }
 
-// Sizes are not negative and never overflow, however large the product of their bounds.
-Range saturate(Wide low, Wide high) {
-  if (low < 0 || low >= INT64_MAX) return narrow(low, high);
-  return {static_cast<int64_t>(low), static_cast<int64_t>(std::min<Wide>(high, INT64_MAX))};
+// An index that has been checked is no larger than a size.
+bool comes_from_data(const Expr& index) {
+  if (!index->has_load || index.op() == Op::Checked) return false;
+  return index.dtype() != DType::Index || std::ranges::any_of(index.args(), comes_from_data);
 }
 
-Range product_range(Range a, Range b) {
+// Sizes are not negative and never overflow, however large the product of their bounds.
+Range saturate(Wide low, Wide high, const Exprs& operands) {
+  if (high <= INT64_MAX || low < 0 || low >= INT64_MAX || std::ranges::any_of(operands, comes_from_data))
+    return narrow(low, high);
+  return {static_cast<int64_t>(low), INT64_MAX};
+}
+
+Range product_range(Range a, Range b, const Exprs& operands) {
   const auto [low, high] =
       std::minmax({Wide{a.low} * b.low, Wide{a.low} * b.high, Wide{a.high} * b.low, Wide{a.high} * b.high});
-  return saturate(low, high);
+  return saturate(low, high, operands);
 }
 
 Range quotient_range(Range a, Range d) {
@@ -89,6 +96,8 @@ Expr largest_from_data(const Expr& size) {
 
 }  // namespace
 
+bool may_wrap(const Expr& index) { return !is_bounded(index->range) && comes_from_data(index); }
+
 Range range_of(const Expr::Node& node) {
   if (node.op == Op::Const) return {node.integer, node.integer};
   if (node.op == Op::Cast && node.args[0].dtype() == DType::Bool) return {0, 1};
@@ -96,8 +105,8 @@ Range range_of(const Expr::Node& node) {
   const Range a = node.args[node.args.size() - 2]->range;
   const Range b = node.args.back()->range;
   switch (node.op) {
-    case Op::Add: return saturate(Wide{a.low} + b.low, Wide{a.high} + b.high);
-    case Op::Mul: return product_range(a, b);
+    case Op::Add: return saturate(Wide{a.low} + b.low, Wide{a.high} + b.high, node.args);
+    case Op::Mul: return product_range(a, b, node.args);
     case Op::Div: return quotient_range(a, b);
     case Op::Mod: return remainder_range(a, b);
     // Never a single value, which would fold away the check.
@@ -118,12 +127,14 @@ std::optional<Interval> interval_of(const Expr& index, const Motion& motion) {
     return Interval{index, index};
   }
   if (index.op() == Op::Var) return motion(index);
+  if (may_wrap(index)) return std::nullopt;
   if (index.op() == Op::Select || (index.args().size() == 2 && index.op() != Op::Load)) {
     const std::optional<Interval> a = interval_of(index.arg(index.args().size() - 2), motion);
     const std::optional<Interval> b = interval_of(index.args().back(), motion);
     if (auto result = a && b ? binary_interval(index.op(), *a, *b) : std::nullopt) return result;
   }
-  if (!is_bounded(index->range)) return std::nullopt;
+  // Arithmetic on larger ends could wrap.
+  if (index->range.low < INT32_MIN || index->range.high > INT32_MAX) return std::nullopt;
   return Interval{index->range.low, index->range.high};
 }
 

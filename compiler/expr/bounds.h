@@ -9,6 +9,9 @@ namespace kiln {
 
 inline bool is_bounded(Range range) { return range.low != INT64_MIN && range.high != INT64_MAX; }
 
+// Whether an Index comes from a tensor and may have wrapped, so that only the laws of a ring hold for it.
+bool may_wrap(const Expr& index);
+
 // The constant range of an Index node, from those of its operands.
 Range range_of(const Expr::Node& node);
 

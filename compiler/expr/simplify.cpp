@@ -98,7 +98,7 @@ std::optional<int64_t> divisor_of(const Expr& e, Op op) {
 }
 
 Expr simplify_div(const Expr& x, const Expr& divisor) {
-  if (divisor->range.low < 1) return index_node(Op::Div, {x, divisor});
+  if (divisor->range.low < 1 || may_wrap(x) || may_wrap(divisor)) return index_node(Op::Div, {x, divisor});
   const std::optional<int64_t> d = divisor.as_int();
   const auto [q, r, is_complete] = d ? divide_by_constant(x, *d) : divide_by_size(x, divisor);
   if (is_complete) return q;
@@ -114,7 +114,7 @@ Expr simplify_div(const Expr& x, const Expr& divisor) {
 }
 
 Expr simplify_mod(const Expr& x, const Expr& divisor) {
-  if (divisor->range.low < 1) return index_node(Op::Mod, {x, divisor});
+  if (divisor->range.low < 1 || may_wrap(x) || may_wrap(divisor)) return index_node(Op::Mod, {x, divisor});
   const std::optional<int64_t> d = divisor.as_int();
   const auto [q, r, is_complete] = d ? divide_by_constant(x, *d) : divide_by_size(x, divisor);
   if (is_complete) return r;
