@@ -10,7 +10,10 @@ namespace kiln {
 namespace {
 
 // Loads are always in range, so an interval needs clipping only where its ends may not be reached.
-bool reaches_its_ends(const Nest& reader, const Expr& index) {
+bool reaches_its_ends(const Nest& reader, const std::vector<Interval>& moves, const Expr& index) {
+  const auto has_points = [](const Expr& axis) { return axis->limit->range.low > 0; };
+  const auto is_visited = [](const Interval& move) { return provably_at_most(move.low, move.high); };
+  if (!std::ranges::all_of(reader.all_axes(), has_points) || !std::ranges::all_of(moves, is_visited)) return false;
   const auto is_affine = [&](const Expr& axis) {
     const std::optional<Expr> stride = stride_of(index, axis);
     return stride && stride->is_const();
@@ -26,7 +29,8 @@ Interval interval_read(const Nest& reader, const std::vector<Interval>& moves, c
     return axis < moves.size() ? moves[axis] : whole_loop(var);
   });
   if (!interval || index->has_load) return {0, size - 1};
-  return reaches_its_ends(reader, index) ? *interval : Interval{max(interval->low, 0), min(interval->high, size - 1)};
+  return reaches_its_ends(reader, moves, index) ? *interval
+                                                : Interval{max(interval->low, 0), min(interval->high, size - 1)};
 }
 
 // The hull of what the readers need along one dimension of a producer's buffer.
@@ -44,7 +48,27 @@ Interval hull(const Group& group, const std::map<int, std::vector<Interval>>& re
   return *all;
 }
 
+// Rewrites c * min(a, b) + rest as min(c * a + rest, c * b + rest), and the like. The start of a clipped window then
+// cancels against its end.
+Expr lift_extremes(const Expr& index, int depth) {
+  const Polynomial sum(index);
+  for (const auto& [atoms, coefficient] : sum.terms()) {
+    if (depth == 0 || atoms.size() != 1 || (atoms[0].op() != Op::Min && atoms[0].op() != Op::Max)) continue;
+    const auto with = [&](const Expr& side) {
+      return lift_extremes(index + coefficient * (side - atoms[0]), depth - 1);
+    };
+    const bool is_min = (atoms[0].op() == Op::Min) == (coefficient > 0);
+    return binary(is_min ? Op::Min : Op::Max, with(atoms[0].arg(0)), with(atoms[0].arg(1)));
+  }
+  return index;
+}
+
 }  // namespace
+
+Expr largest_extent(const Window& window) {
+  constexpr int kDeepest = 6;
+  return min(largest_value(window.extent), largest_value(lift_extremes(window.extent, kDeepest)));
+}
 
 std::vector<Window> whole_windows(const Nest& nest) {
   std::vector<Window> windows;
@@ -66,7 +90,7 @@ std::map<int, Box> infer_boxes(const Group& group, int consumer, const std::vect
       Window window{0, group.buffers.at(nest.output).shape[d]};
       if (axis < nest.axes.size()) {
         const auto [low, high] = hull(group, readers, nest.output, d);
-        window = box.axes[axis] = {low, high - low + 1};
+        window = box.axes[axis] = {low, max(high - low + 1, 0)};
       }
       box.dimensions.push_back(window);
     }

@@ -17,6 +17,9 @@ struct Box {
 // The windows of a nest that covers all its points.
 std::vector<Window> whole_windows(const Nest& nest);
 
+// A bound on a window's extent, wherever the loops around it are.
+Expr largest_extent(const Window& window);
+
 // A box for each producer, by interval analysis from the intervals over which the consumer's spatial axes move.
 // Producers may also feed each other, but no nest besides.
 std::map<int, Box> infer_boxes(const Group& group, int consumer, const std::vector<Interval>& moves,

@@ -8,9 +8,8 @@
 #include "vm/error.h"
 
 namespace kiln {
-namespace {
 
-Loops unscheduled(const Nest& nest, int subgroup_size) {
+Loops Schedule::unscheduled(const Nest& nest, int subgroup_size) {
   Loops loops{.subgroup_size = subgroup_size};
   loops.axes.assign(nest.axes.size(), {.is_reduce = false});
   loops.axes.resize(nest.axes.size() + nest.reduce_axes().size(), {.is_reduce = true});
@@ -18,8 +17,6 @@ Loops unscheduled(const Nest& nest, int subgroup_size) {
   std::iota(loops.order.begin(), loops.order.end(), 0);
   return loops;
 }
-
-}  // namespace
 
 void refuse_schedule(const char* primitive, Axis axis, const char* reason) {
   fail(Status::Internal, "illegal schedule: {} of axis a{} of nest {}: {}", primitive, axis.id, axis.nest, reason);
@@ -38,6 +35,17 @@ Axis Schedule::axis_of(int nest, const Expr& var) const {
 
 bool Schedule::has_fixed_extent(Axis axis) const {
   return derive_extents(loops_[axis.nest], whole_windows(group_.nests[axis.nest]), {})[axis.id].is_const();
+}
+
+int64_t Schedule::threads(int nest) const {
+  const Exprs extents = derive_extents(loops_[nest], whole_windows(group_.nests[nest]), {});
+  int64_t count = 1;
+  for (const int id : loops_[nest].order) {
+    if (loops_[nest].axes[id].binding != Binding::Thread) continue;
+    if (!extents[id].is_const()) refuse_schedule("bind", {nest, id}, "the number of threads must be fixed");
+    count *= extents[id]->integer;
+  }
+  return count;
 }
 
 int Schedule::add_axis(int nest, bool is_reduce) {
@@ -100,6 +108,8 @@ void Schedule::bind(Axis axis, Binding binding) {
   find_loop("bind", axis);
   Loops::AxisInfo& info = loops_[axis.nest].axes[axis.id];
   if (info.is_reduce && binding == Binding::Task) refuse_schedule("bind", axis, "tasks cannot share a reduction");
+  if (binding == Binding::Thread && !loops_[axis.nest].is_for_gpu())
+    refuse_schedule("bind", axis, "only a GPU has threads within a task");
   info.binding = binding;
 }
 
@@ -159,31 +169,6 @@ Expr Schedule::pack(int index, const Expr& operand, const Expr& lanes, int64_t w
   nest.map_expressions([&](const Expr& e) { return substitute(e, packed); });
   preludes_.push_back(copy);
   return copy.target();
-}
-
-void Schedule::rfactor(int index, const Expr& reduce_axis, int64_t chunk, const Expr& lanes) {
-  Nest& nest = group_.nests[index];
-  const Axis axis = axis_of(index, reduce_axis);
-  if (!nest.reduction || !loops_[index].axes[axis.id].is_reduce) refuse_schedule("rfactor", axis, "it is spatial");
-  if (!loops_[index].transforms.empty()) refuse_schedule("rfactor", axis, "its nest is already scheduled");
-
-  const Expr chunks = loop_var(ceil_div(reduce_axis->limit, chunk));
-  const Expr within = loop_var(chunk);
-  const size_t r = axis.id - nest.axes.size();
-  Nest partial{
-      .axes = {chunks}, .reduction = nest.reduction, .value = nest.total(), .step = nest.step, .nodes = nest.nodes};
-  partial.reduction->axes[r] = within;
-  partial.reduction->extents[r] = min(chunk, nest.reduction->extents[r] - chunks * chunk);
-  partial.term = substitute(nest.term, {{reduce_axis, chunks * chunk + within}});
-  std::ranges::copy_if(nest.axes, std::back_inserter(partial.axes), [&](const Expr& a) { return a != lanes; });
-  if (lanes.defined()) partial.axes.push_back(lanes);
-  partial.position = partial.axes;
-  partial.output = add_buffer(nest.term.dtype(), limits_of(partial.axes), group_.buffers.at(nest.output).is_constant);
-
-  nest.reduction = Reduction{nest.reduction->combiner, {chunks}, {chunks->limit}};
-  nest.term = partial.target();
-  loops_[index] = unscheduled(nest, loops_[index].subgroup_size);
-  preludes_.push_back(std::move(partial));
 }
 
 }  // namespace kiln

@@ -85,6 +85,7 @@ struct Loops {
   std::optional<MatrixTile> matrix_tile;
   int subgroup_size = 0;
 
+  bool is_for_gpu() const { return subgroup_size > 0; }
   bool has_threads() const { return std::ranges::count(axes, Binding::Thread, &AxisInfo::binding) > 0; }
 };
 
@@ -92,7 +93,8 @@ struct Loops {
 // the record once. Each refuses an illegal use with an error that names it and the axis.
 class Schedule {
  public:
-  // On a GPU, aligned runs of `subgroup_size` threads can exchange values directly. A CPU has no such threads.
+  // On a GPU, aligned runs of `subgroup_size` threads can exchange values directly. A CPU has no threads within a
+  // task, and 0 for that size.
   explicit Schedule(Group group, int subgroup_size = 0);
 
   const Group& group() const { return group_; }
@@ -106,6 +108,9 @@ class Schedule {
 
   // Whether an axis has the same extent in every call.
   bool has_fixed_extent(Axis axis) const;
+
+  // The threads that a nest's loops take.
+  int64_t threads(int nest) const;
 
   // Gives the outer and the inner part, which has `factor` iterations. The factor need not divide the extent.
   std::pair<Axis, Axis> split(Axis axis, int64_t factor);
@@ -126,11 +131,14 @@ class Schedule {
   // along the axis `lanes`, within which come the other axes that the operand uses, in the order of `inside`, and then
   // the position in the panel. Any that `inside` leaves out come before the panels. Returns the load of the copy.
   Expr pack(int nest, const Expr& operand, const Expr& lanes, int64_t width, const Exprs& inside);
-  // Cuts a reduce axis into chunks, each reduced on its own by a prelude, and leaves the nest to join their results.
-  // The nest must not have been scheduled yet. The partial results lie with the spatial axis `lanes` innermost.
-  void rfactor(int nest, const Expr& reduce_axis, int64_t chunk, const Expr& lanes = {});
+  // Moves these reduce loops of one nest into a prelude, in which its other reduce loops are spatial axes, and leaves
+  // the nest to join the partial results over those others. So far the nest's reduce axes may have been split, merged
+  // and reordered, and nothing else done; it starts afresh, with a reduce axis for each loop that it keeps. The partial
+  // results lie with the spatial axis `lanes` innermost.
+  void rfactor(const Axes& factored, const Expr& lanes = {});
 
  private:
+  static Loops unscheduled(const Nest& nest, int subgroup_size);
   int add_axis(int nest, bool is_reduce);
   std::vector<int>::iterator find_loop(const char* primitive, Axis axis);
   int add_buffer(DType dtype, const Shape& shape, bool is_constant);
@@ -141,6 +149,8 @@ class Schedule {
 };
 
 [[noreturn]] void refuse_schedule(const char* primitive, Axis axis, const char* reason);
+// Refuses what can only be judged once all the choices are made, such as a vector loop that is not innermost.
+void check_complete(const Schedule& schedule);
 std::string to_string(const Schedule& schedule);
 
 }  // namespace kiln

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
-#include "compiler/expr/bounds.h"
 #include "compiler/expr/traverse.h"
+#include "compiler/schedule/boxes.h"
 
 namespace kiln::tir {
 
@@ -29,7 +29,7 @@ void BufferTable::place_box(int tensor, const std::vector<Window>& box, Scope sc
   Indices start;
   for (size_t d = 0; d < box.size(); ++d) {
     start.push_back(box[d].start);
-    layout.shape[d] = min(largest_value(box[d].extent), layout.shape[d]);
+    layout.shape[d] = min(largest_extent(box[d]), layout.shape[d]);
     // A block's rows are few, though how few may depend on a symbol.
     if (scope == Scope::Shared) layout.shape[d] = layout.shape[d]->range.high;
   }

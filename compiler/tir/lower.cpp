@@ -9,10 +9,10 @@
 namespace kiln::tir {
 namespace {
 
-Expr count_iterations(const Loops& loops, const std::vector<Window>& windows, Binding binding) {
+Expr count_tasks(const Loops& loops, const std::vector<Window>& windows) {
   const Exprs extents = derive_extents(loops, windows, {});
   Expr count = 1;
-  for (const int id : loops.order) count = count * (loops.axes[id].binding == binding ? extents[id] : Expr(1));
+  for (const int id : loops.order) count = count * (loops.axes[id].binding == Binding::Task ? extents[id] : Expr(1));
   return count;
 }
 
@@ -37,18 +37,15 @@ Exprs free_variables(const Kernel& kernel) {
 }  // namespace
 
 Lowered lower(const Schedule& schedule) {
+  check_complete(schedule);
   const Group& group = schedule.group();
   // Nests at the root take consecutive ranges of tasks.
   std::vector<std::pair<int, Expr>> roots;
   Kernel kernel{.tasks = 0};
   for (int n = 0; n < group.nests.size(); ++n) {
-    const Expr threads = count_iterations(schedule.loops(n), whole_windows(group.nests[n]), Binding::Thread);
-    if (!threads.is_const()) refuse_schedule("bind", {n, 0}, "the number of threads must be fixed");
-    kernel.threads = std::max(kernel.threads, threads->integer);
+    kernel.threads = std::max(kernel.threads, schedule.threads(n));
     if (schedule.loops(n).computed_at) continue;
-    if (group.is_chain && n + 1 < group.nests.size())
-      refuse_schedule("compute_at", {n, 0}, "a chain's producer needs one");
-    roots.emplace_back(n, count_iterations(schedule.loops(n), whole_windows(group.nests[n]), Binding::Task));
+    roots.emplace_back(n, count_tasks(schedule.loops(n), whole_windows(group.nests[n])));
     kernel.tasks = kernel.tasks + roots.back().second;
   }
   kernel.task = loop_var(kernel.tasks);

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "compiler/expr/polynomial.h"
+#include "compiler/schedule/boxes.h"
 #include "compiler/tir/nest_lowering.h"
 
 namespace kiln::tir {
@@ -79,24 +80,41 @@ NestLowering::NestLowering(const Schedule& schedule, int index, std::vector<Wind
 Block NestLowering::lower() {
   const Pending all = loops_.order;
   const Pending inner(std::ranges::find_if(all, [&](int id) { return is_reduce(id); }), all.end());
-  const Point start = point({}, variables_);
-  Expr threads = 1;
-  for (const int id : threads_) threads = threads * start.extents[id];
-
-  // The threads that this nest has no use for still go through its loops, as its producers may need them.
   const auto inside = [&](const Point& at) {
-    return branch(thread_ < threads, nest_.reduction ? reduce(inner, at) : write(at, {}));
+    if (!inner.empty()) return reduce(inner, at);
+    if (!nest_.reduction) return write(at, {});
+    // A reduction over no axes has one term.
+    const Combiner combiner = nest_.reduction->combiner;
+    return write(at, combine(combiner, identity(combiner, nest_.term.dtype()), evaluate(nest_.term, at)));
   };
+  const Point start = point({}, variables_);
   Block block = enter(all, start, {Phase::Outer, inner.size(), inside});
-  for (const int id : threads_) {
+
+  for (const int id : threads_)
     block = let(variables_[id], thread_ / weight_of(id, start) % start.extents[id], std::move(block));
-  }
-  return block;
+  return has_barriers() ? block : branch(is_own_thread(), std::move(block));
+}
+
+bool NestLowering::has_barriers() const {
+  const auto has_producers = [&](int id) { return !producers_at(id).empty(); };
+  return synchronizes_ || has_producers(Axis::top_of(index_).id) || std::ranges::any_of(loops_.order, has_producers);
+}
+
+// Whether a thread may come to the pending loops more than once.
+bool NestLowering::repeats(Pending pending, const Point& at) const {
+  return std::any_of(loops_.order.begin(), loops_.order.end() - std::ssize(pending), [&](int id) {
+    return binding(id) != Binding::Task && binding(id) != Binding::Thread && !at.extents[id].is(1);
+  });
 }
 
 Expr NestLowering::limit_of(int id, const Expr& extent) const {
-  if (!is_flattened(id)) return largest_value(extent);
   constexpr int64_t kMostCopies = 256;
+  if (!is_flattened(id)) {
+    const Expr largest = largest_value(extent);
+    if (largest == extent || largest->range.high <= kMostCopies) return largest;
+    // Interval analysis can be loose, but no box is larger than its nest.
+    return min(largest, derive_extents(loops_, whole_windows(nest_), {})[id]);
+  }
   const int64_t most = std::max<int64_t>(extent->range.high, 1);
   if (most > kMostCopies) refuse_schedule("bind", {index_, id}, "a vector or unrolled loop needs a small fixed extent");
   return binding(id) == Binding::Vector ? static_cast<int64_t>(std::bit_ceil<uint64_t>(most)) : most;
@@ -153,7 +171,15 @@ Block NestLowering::descend(Pending pending, const Point& at, const Descent& des
     const auto version = [&](bool full) {
       TileChoices choices = at.choices;
       choices[*t] = full;
-      return descend(pending, point(std::move(choices), variables_), descent, opened);
+      const Point within = point(std::move(choices), variables_);
+      // A guard that waited for a pending loop may no longer depend on it.
+      Exprs slacks;
+      for (const Guard& guard : within.guards) {
+        const bool was_tested = std::ranges::count(at.guards, guard.slack, &Guard::slack) > 0;
+        if (heeds(descent.phase, guard) && !was_tested && !uses_any(guard.slack, pending))
+          slacks.push_back(guard.slack);
+      }
+      return branch(all_positive(slacks), descend(pending, within, descent, opened));
     };
     const Loops::Transform& split = loops_.transforms[*t];
     Block full = version(true);
@@ -203,10 +229,6 @@ Block NestLowering::open(Pending pending, const Point& at, const Descent& descen
   if (binding(id) != Binding::Task)
     return guarded_loop(kind_of(binding(id)), variables_[id], at.extents[id], slacks, std::move(body));
 
-  const auto is_task = [&](int other) { return binding(other) == Binding::Task; };
-  if (!task_.defined() || !std::all_of(loops_.order.begin(), std::ranges::find(loops_.order, id), is_task)) {
-    refuse_schedule("bind", {index_, id}, "tasks are the outermost loops of a nest at the root");
-  }
   return let(variables_[id], task_ / weight_of(id, at) % at.extents[id], branch(all_positive(slacks), std::move(body)));
 }
 
@@ -227,7 +249,8 @@ Block NestLowering::write(const Point& at, const Expr& total) {
   Substitution reads = staged_reads_;
   if (total.defined()) reads = {{nest_.total(), total}};
   const Expr target = evaluate(nest_.target(), at);
-  return store(static_cast<int>(target->id), target.arg(0), substitute(evaluate(nest_.value, at), reads));
+  return branch(has_barriers() ? is_own_thread() : boolean(true),
+                store(static_cast<int>(target->id), target.arg(0), substitute(evaluate(nest_.value, at), reads)));
 }
 
 }  // namespace kiln::tir

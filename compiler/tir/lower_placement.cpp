@@ -25,15 +25,13 @@ Block NestLowering::attachments(int id, Pending pending, const Point& at) {
 
   const std::vector<int> producers = producers_at(id);
   if (producers.empty()) return block;
-  const auto is_pending = [&](int other) { return std::ranges::count(pending, other) > 0; };
-  const auto outermost_reduce = std::ranges::find_if(loops_.order, [&](int other) { return is_reduce(other); });
-  if (!std::ranges::all_of(threads_, is_pending) ||
-      (outermost_reduce != loops_.order.end() && !is_pending(*outermost_reduce))) {
-    refuse_schedule("compute_at", {index_, id}, "it is within a thread or reduce loop");
-  }
-  const bool is_shared = loops_.subgroup_size > 0 || !thread_->limit.is(1);
+  const bool is_shared = loops_.is_for_gpu();
+  // The boxes of the last iteration must have been read.
+  if (is_shared && repeats(pending, at)) append(block, barrier());
   for (const auto& [producer, box] : infer_boxes(schedule_.group(), index_, moves(pending, at), producers)) {
     table_.place_box(schedule_.nest(producer).output, box.dimensions, is_shared ? Scope::Shared : Scope::Scratch);
+    if (is_shared && !table_.buffers().back().elements.is_const())
+      refuse_schedule("compute_at", {index_, id}, "a box in shared memory needs a fixed bound");
     append(block, NestLowering(schedule_, producer, box.axes, {}, thread_, table_).lower());
     if (is_shared) append(block, barrier());
   }

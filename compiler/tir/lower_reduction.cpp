@@ -20,13 +20,17 @@ NestLowering::Partials NestLowering::make_partials(std::vector<int> loops) {
     partials.count = partials.count * variables_[id]->limit;
   }
   partials.buffer = table_.add_local(nest_.term.dtype(), partials.count);
+  if (loops_.is_for_gpu() && table_.buffers()[partials.buffer].scope != Scope::Private)
+    refuse_schedule("reorder", {index_, partials.loops.front()},
+                    "the spatial loops within a reduce loop need more registers than a thread has");
   return partials;
 }
 
-// Covers even the lanes that a mask leaves out elsewhere.
+// Covers even the lanes that a mask leaves out elsewhere and, as threads exchange them all, every slot on a GPU.
 Block NestLowering::for_each(const Partials& partials, const Point& at, Block body) const {
   for (auto id = partials.loops.rbegin(); id != partials.loops.rend(); ++id) {
-    body = repeat(*id, binding(*id) == Binding::Vector ? variables_[*id]->limit : at.extents[*id], std::move(body));
+    const bool is_whole = binding(*id) == Binding::Vector || loops_.is_for_gpu();
+    body = repeat(*id, is_whole ? variables_[*id]->limit : at.extents[*id], std::move(body));
   }
   return body;
 }
@@ -98,10 +102,7 @@ Block NestLowering::join_threads(int id, const Partials& totals, const Point& at
 
   // If a loop comes round to write the buffer again, it must have been read by then.
   const auto first_reduce = std::ranges::find_if(loops_.order, [&](int other) { return is_reduce(other); });
-  const auto repeats = [&](int other) {
-    return binding(other) != Binding::Task && binding(other) != Binding::Thread && !at.extents[other].is(1);
-  };
-  if (std::any_of(loops_.order.begin(), first_reduce, repeats)) append(block, barrier());
+  if (repeats({first_reduce, loops_.order.end()}, at)) append(block, barrier());
   return block;
 }
 

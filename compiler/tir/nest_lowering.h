@@ -52,8 +52,13 @@ class NestLowering {
   bool is_reduce(int id) const { return loops_.axes[id].is_reduce; }
   bool is_flattened(int id) const { return binding(id) == Binding::Unrolled || binding(id) == Binding::Vector; }
   Expr evaluate(const Expr& e, const Point& at) const { return table_.flatten(substitute(e, at.axes)); }
+  // Another nest of the kernel may have more threads. Where those must reach barriers, they repeat the work of this
+  // nest's own threads, but write no output.
+  Expr is_own_thread() const { return thread_ < schedule_.threads(index_); }
 
   // In lower_loops.cpp.
+  bool has_barriers() const;
+  bool repeats(Pending pending, const Point& at) const;
   Expr limit_of(int id, const Expr& extent) const;
   Point point(TileChoices choices, Exprs variables) const;
   bool uses_any(const Expr& e, Pending loops) const;

@@ -30,7 +30,7 @@ Block with_value(const Block& body, const Expr& var, const Expr& value) {
 
 Block loop(LoopKind kind, const Expr& var, const Expr& extent, Block body) {
   if (body.empty() || extent->range.high <= 0) return {};
-  if (extent.is(1)) return with_value(body, var, 0);
+  if (extent->range.high == 1) return branch(extent > 0, with_value(body, var, 0));
   return single({.kind = Stmt::Kind::For, .loop = kind, .var = var, .value = extent, .body = std::move(body)});
 }
 

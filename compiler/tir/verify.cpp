@@ -19,6 +19,7 @@ class Verifier {
   void check_kernel() {
     for (const Buffer& buffer : kernel_.buffers) {
       if (buffer.scope == Scope::Scratch) check(buffer.elements, DType::Index);
+      ensure(buffer.scope != Scope::Scratch || kernel_.threads == 1, "threads have no scratch");
       ensure(buffer.scope != Scope::Shared || buffer.elements.is_const(), "a shared buffer has a fixed size");
       if (buffer.scope != Scope::Private) continue;
       ensure(buffer.elements.is_const() && buffer.elements->integer * size_of(buffer.dtype) <= kMaxPrivateBytes,

@@ -1,6 +1,7 @@
 #include <bit>
 
 #include "compiler/expr/traverse.h"
+#include "compiler/rules/chunks.h"
 #include "compiler/rules/cpu/domain.h"
 #include "compiler/rules/packing.h"
 #include "vm/integer.h"
@@ -56,7 +57,7 @@ void spread_reduction(Schedule& schedule, int index, const CpuTarget& cpu) {
   const int64_t chunk =
       std::max<int64_t>(kChunkTerms / outputs / (nest.terms_hint() / extent), lanes_are_spatial ? 64 : 1);
   if (chunk < extent && chunk * (nest.terms_hint() / extent) > 1) {
-    schedule.rfactor(index, *axis, static_cast<int64_t>(std::bit_floor<uint64_t>(chunk)),
+    reduce_in_chunks(schedule, index, *axis, static_cast<int64_t>(std::bit_floor<uint64_t>(chunk)),
                      lanes_are_spatial ? d.lane_axis() : Expr());
   }
 }

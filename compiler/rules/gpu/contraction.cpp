@@ -3,8 +3,10 @@
 #include <algorithm>
 
 #include "compiler/expr/traverse.h"
+#include "compiler/rules/chunks.h"
 #include "compiler/rules/gpu/domain.h"
 #include "compiler/rules/gpu/tiles.h"
+#include "compiler/rules/packing.h"
 #include "vm/integer.h"
 
 namespace kiln::gpu {
@@ -43,6 +45,11 @@ std::vector<int64_t> possible_chunks(const Expr& axis) {
     if (axis->limit.is_const() && (axis->limit % (8 * count)).is(0)) counts.push_back(count);
   }
   return counts;
+}
+
+bool may_pack(const Domain& d, const Expr& operand) {
+  return is_worth_copying(operand, d.nest(), d.buffers()) &&
+         has_room_to_pack(d.s.group(), d.index, operand, d.gpu.buffers);
 }
 
 bool is_contiguous(const Domain& d, const Expr& operand, const Expr& axis) {
@@ -93,7 +100,7 @@ void arrange(const Domain& d, const Block& block, const Axes& threads, const Axe
 // Each thread has groups of 4 x 4 outputs, and each 32 threads are 4 x 8 of them, which read the fewest banks.
 void multiply_in_threads(const Domain& d, Product p, const Tile& tile, int64_t padding) {
   Schedule& s = d.s;
-  if (is_constant_operand(p.right, d.nest(), d.buffers()) && is_worth_copying(p.right, d.nest(), d.buffers())) {
+  if (is_constant_operand(p.right, d.nest(), d.buffers()) && may_pack(d, p.right)) {
     p.right = s.pack(d.index, p.right, p.columns, tile.columns, p.terms);
   }
   const Block block = cut_blocks(d, p, tile);
@@ -123,7 +130,7 @@ void multiply_on_matrix_unit(const Domain& d, Product p, const Tile& tile, int64
   p.left = before_widening(p.left);
   p.right = before_widening(p.right);
   const bool pays = is_constant_operand(p.right, d.nest(), d.buffers()) || points_hint(p.rows) >= 8 * tile.rows;
-  if (pays && !is_contiguous(d, p.right, p.terms.back()) && is_worth_copying(p.right, d.nest(), d.buffers())) {
+  if (pays && !is_contiguous(d, p.right, p.terms.back()) && may_pack(d, p.right)) {
     p.right = s.pack(d.index, p.right, p.terms.back(), round_up(hint(p.terms.back()->limit), 8),
                      without(p.terms, {p.terms.back()}));
   }
@@ -189,7 +196,7 @@ bool contraction(const Domain& d) {
 
   if (tile->chunks > 1) {
     // The product becomes a prelude with the chunks as a batch, and this nest is left to add them up.
-    d.s.rfactor(d.index, longest, hint(longest->limit) / tile->chunks, lanes);
+    reduce_in_chunks(d.s, d.index, longest, hint(longest->limit) / tile->chunks, lanes);
     return false;
   }
   (on_matrix_unit ? multiply_on_matrix_unit : multiply_in_threads)(d, p, *tile, row_padding(size, *tile));

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler/expr/traverse.h"
+#include "compiler/rules/chunks.h"
 #include "compiler/rules/gpu/domain.h"
 #include "compiler/rules/packing.h"
 #include "vm/integer.h"
@@ -37,7 +38,8 @@ Spread orient(const Domain& d, const Exprs& spatial) {
     std::erase(spread.reduce, lanes);
     spread.reduce.push_back(lanes);
   }
-  if (lanes.defined()) pack_constants(d.s, d.index, lanes, round_up(std::max<int64_t>(hint(lanes->limit), 1), 4));
+  if (lanes.defined())
+    pack_constants(d.s, d.index, lanes, round_up(std::max<int64_t>(hint(lanes->limit), 1), 4), d.gpu.buffers);
   if (spread.along_reduce) {
     spread.width =
         d.nest().has_box_reduction() ? vector_width(spread.reduce, buffer_loads(d.nest().term), d.buffers()) : 1;
@@ -99,7 +101,7 @@ void share_among_blocks(const Domain& d) {
 
   const Expr longest = std::ranges::max(nest.reduce_axes(), {}, [](const Expr& axis) { return hint(axis->limit); });
   const int64_t chunk = power_of_two_above(div_up(hint(longest->limit), chunks));
-  if (chunk < hint(longest->limit)) d.s.rfactor(d.index, longest, chunk, lanes_are_spatial ? lanes : Expr());
+  if (chunk < hint(longest->limit)) reduce_in_chunks(d.s, d.index, longest, chunk, lanes_are_spatial ? lanes : Expr());
 }
 
 }  // namespace
