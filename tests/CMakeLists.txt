@@ -8,7 +8,7 @@ target_include_directories(test_support PUBLIC ${PROJECT_SOURCE_DIR})
 # Tests of the inner layers, linked against them directly.
 file(GLOB unit_sources CONFIGURE_DEPENDS vm/*.cpp compiler/*.cpp)
 add_executable(unit_tests ${unit_sources})
-target_link_libraries(unit_tests PRIVATE doctest_main test_support kiln_targets)
+target_link_libraries(unit_tests PRIVATE doctest_main test_support kiln_targets rapidcheck)
 add_test(NAME unit COMMAND unit_tests)
 
 add_subdirectory(abi)
