@@ -9,10 +9,25 @@
 namespace kiln {
 namespace {
 
+// Rewrites c * min(a, b) + rest as min(c * a + rest, c * b + rest), and the like. The start of a clipped window then
+// cancels against its end.
+Expr lift_extremes(const Expr& index, int depth = 6) {
+  const Polynomial sum(index);
+  for (const auto& [atoms, coefficient] : sum.terms()) {
+    if (depth == 0 || atoms.size() != 1 || (atoms[0].op() != Op::Min && atoms[0].op() != Op::Max)) continue;
+    const auto with = [&](const Expr& side) {
+      return lift_extremes(index + coefficient * (side - atoms[0]), depth - 1);
+    };
+    const bool is_min = (atoms[0].op() == Op::Min) == (coefficient > 0);
+    return binary(is_min ? Op::Min : Op::Max, with(atoms[0].arg(0)), with(atoms[0].arg(1)));
+  }
+  return index;
+}
+
 // Loads are always in range, so an interval needs clipping only where its ends may not be reached.
 bool reaches_its_ends(const Nest& reader, const std::vector<Interval>& moves, const Expr& index) {
   const auto has_points = [](const Expr& axis) { return axis->limit->range.low > 0; };
-  const auto is_visited = [](const Interval& move) { return provably_at_most(move.low, move.high); };
+  const auto is_visited = [](const Interval& move) { return provably_at_most(0, lift_extremes(move.high - move.low)); };
   if (!std::ranges::all_of(reader.all_axes(), has_points) || !std::ranges::all_of(moves, is_visited)) return false;
   const auto is_affine = [&](const Expr& axis) {
     const std::optional<Expr> stride = stride_of(index, axis);
@@ -48,26 +63,10 @@ Interval hull(const Group& group, const std::map<int, std::vector<Interval>>& re
   return *all;
 }
 
-// Rewrites c * min(a, b) + rest as min(c * a + rest, c * b + rest), and the like. The start of a clipped window then
-// cancels against its end.
-Expr lift_extremes(const Expr& index, int depth) {
-  const Polynomial sum(index);
-  for (const auto& [atoms, coefficient] : sum.terms()) {
-    if (depth == 0 || atoms.size() != 1 || (atoms[0].op() != Op::Min && atoms[0].op() != Op::Max)) continue;
-    const auto with = [&](const Expr& side) {
-      return lift_extremes(index + coefficient * (side - atoms[0]), depth - 1);
-    };
-    const bool is_min = (atoms[0].op() == Op::Min) == (coefficient > 0);
-    return binary(is_min ? Op::Min : Op::Max, with(atoms[0].arg(0)), with(atoms[0].arg(1)));
-  }
-  return index;
-}
-
 }  // namespace
 
 Expr largest_extent(const Window& window) {
-  constexpr int kDeepest = 6;
-  return min(largest_value(window.extent), largest_value(lift_extremes(window.extent, kDeepest)));
+  return min(largest_value(window.extent), largest_value(lift_extremes(window.extent)));
 }
 
 std::vector<Window> whole_windows(const Nest& nest) {
@@ -90,7 +89,7 @@ std::map<int, Box> infer_boxes(const Group& group, int consumer, const std::vect
       Window window{0, group.buffers.at(nest.output).shape[d]};
       if (axis < nest.axes.size()) {
         const auto [low, high] = hull(group, readers, nest.output, d);
-        window = box.axes[axis] = {low, max(high - low + 1, 0)};
+        window = box.axes[axis] = {low, high - low + 1};
       }
       box.dimensions.push_back(window);
     }

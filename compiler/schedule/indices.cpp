@@ -12,7 +12,8 @@ Exprs derive_extents(const Loops& loops, const std::vector<Window>& windows, con
   for (int t = 0; t < loops.transforms.size(); ++t) {
     const auto [is_split, whole, outer, inner, factor] = loops.transforms[t];
     if (!is_split) {
-      extents[whole] = extents[outer] * extents[inner];
+      // The extent of an empty box may be negative.
+      extents[whole] = max(extents[outer], 0) * max(extents[inner], 0);
     } else if (provably_at_most(extents[whole], factor)) {
       // All the nests of a kernel have the same threads, however few of them have work.
       extents[outer] = 1;

@@ -70,10 +70,7 @@ class Interpreter {
         case Stmt::Kind::Store: store(stmt, workers); break;
         case Stmt::Kind::Prefetch: break;
         case Stmt::Kind::AsyncCopy: start_copy(stmt, workers); break;
-        case Stmt::Kind::AwaitCopies:
-        case Stmt::Kind::Barrier:
-        case Stmt::Kind::Exchange:
-        case Stmt::Kind::MatrixStep: collective(stmt, workers); break;
+        default: collective(stmt, workers);
       }
     }
   }
@@ -156,10 +153,16 @@ class Interpreter {
   void collective(const Stmt& stmt, const Workers& workers) {
     ensure(!lane_.defined() && workers.size() == kernel_.threads,
            "all the threads of a task reach a barrier or exchange together");
-    if (stmt.kind == Stmt::Kind::Barrier) return memory_.pass_barrier();
-    if (stmt.kind == Stmt::Kind::AwaitCopies) return memory_.await_writes(stmt.value->integer);
-    if (stmt.kind == Stmt::Kind::MatrixStep) return matrix_step(stmt.operands, workers);
+    switch (stmt.kind) {
+      case Stmt::Kind::Barrier: return memory_.pass_barrier();
+      case Stmt::Kind::AwaitCopies: return memory_.await_writes(stmt.value->integer);
+      case Stmt::Kind::Exchange: return exchange(stmt, workers);
+      case Stmt::Kind::MatrixStep: return matrix_step(stmt.operands, workers);
+      default: report_bug("the interpreter knows every kind of statement");
+    }
+  }
 
+  void exchange(const Stmt& stmt, const Workers& workers) {
     index_ = values_.evaluate(stmt.index, workers);
     std::vector<Scalar> offered;
     for (const auto [thread, lane] : workers)

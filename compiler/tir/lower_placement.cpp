@@ -30,8 +30,6 @@ Block NestLowering::attachments(int id, Pending pending, const Point& at) {
   if (is_shared && repeats(pending, at)) append(block, barrier());
   for (const auto& [producer, box] : infer_boxes(schedule_.group(), index_, moves(pending, at), producers)) {
     table_.place_box(schedule_.nest(producer).output, box.dimensions, is_shared ? Scope::Shared : Scope::Scratch);
-    if (is_shared && !table_.buffers().back().elements.is_const())
-      refuse_schedule("compute_at", {index_, id}, "a box in shared memory needs a fixed bound");
     append(block, NestLowering(schedule_, producer, box.axes, {}, thread_, table_).lower());
     if (is_shared) append(block, barrier());
   }
