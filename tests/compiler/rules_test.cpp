@@ -202,8 +202,15 @@ TEST_SUITE("rules") {
   TEST_CASE("property: workloads of random sizes equal plain loops on random targets") {
     check_property(200, [] {
       const Target target = random_target();
-      const Workload workload = random_workload();
+      Workload workload = random_workload();
       note(workload.name + " on " + target.name);
+      // A schedule is right at every size, whatever size it was tuned for.
+      if (chance(30)) {
+        const int axis = static_cast<int>(draw(0, workload.inputs[0].rank - 1));
+        const int64_t typical = one_of({0, 3, 64, 5000});
+        workload.make_dynamic(0, axis, "n", typical);
+        note(fmt::format("with axis {} dynamic, and typically {}", axis, typical));
+      }
       const Array result = InterpretedModel(workload.graph, target).run(workload.inputs)[0];
       require_none(difference(result, workload.expected, workload.tolerance));
     });

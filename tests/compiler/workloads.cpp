@@ -72,6 +72,12 @@ ValueId Workload::integers(const Integers& values) {
 
 void Workload::output(ValueId value) { graph.outputs.push_back({{graph.values[value].name}, value}); }
 
+void Workload::make_dynamic(size_t input, int axis, const std::string& name, int64_t typical) {
+  auto& shape = graph.inputs[input].port.shape;
+  if (!shape) shape.emplace(inputs[input].rank);
+  (*shape)[axis] = {.name = name, .is_dynamic = true, .typical = typical};
+}
+
 Workload product(const Product& p) {
   Workload w{fmt::format("product of {} {} x {} x {} x {}, weights {}, transposed {}", name_of(p.dtype), p.batch,
                          p.rows, p.columns, p.terms, p.has_weights, p.is_transposed)};

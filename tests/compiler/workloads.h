@@ -12,6 +12,8 @@ struct Workload {
   ValueId node(const std::string& op, std::vector<ValueId> operands, decltype(Node::attributes) attributes = {});
   ValueId integers(const Integers& values);
   void output(ValueId value);
+  // Makes an axis of an input a symbol from the first plan on, which is tuned for the `typical` size if there is one.
+  void make_dynamic(size_t input, int axis, const std::string& name, int64_t typical = 0);
 
   std::string name;
   Graph graph;
