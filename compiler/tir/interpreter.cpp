@@ -3,11 +3,9 @@
 #include "compiler/tir/interpreter.h"
 
 #include <algorithm>
-#include <bit>
-#include <numeric>
 
 #include "compiler/expr/traverse.h"
-#include "compiler/tir/interpreter_values.h"
+#include "compiler/tir/interpreter_matrix.h"
 #include "vm/error.h"
 
 namespace kiln::tir {
@@ -19,9 +17,6 @@ Scalar join(Combiner combiner, DType dtype, Scalar a, Scalar b) {
   const Op op = (dtype == DType::Bool ? kOnBools : kOnNumbers)[static_cast<int>(combiner)];
   return evaluate(op, dtype, dtype, std::array{a, b});
 }
-
-// To ten bits of fraction, with ties away from zero.
-float round_to_tf32(float x) { return std::bit_cast<float>((std::bit_cast<uint32_t>(x) + 0x1000) & ~0x1FFFU); }
 
 template <class Predicate>
 Workers those(const Workers& workers, const Predicate& wanted) {
@@ -157,7 +152,8 @@ class Interpreter {
       case Stmt::Kind::Barrier: return memory_.pass_barrier();
       case Stmt::Kind::AwaitCopies: return memory_.await_writes(stmt.value->integer);
       case Stmt::Kind::Exchange: return exchange(stmt, workers);
-      case Stmt::Kind::MatrixStep: return matrix_step(stmt.operands, workers);
+      case Stmt::Kind::MatrixStep:
+      case Stmt::Kind::WideMatrixStep: return multiply_matrices(kernel_, stmt, workers, values_, memory_);
       default: report_bug("the interpreter knows every kind of statement");
     }
   }
@@ -169,40 +165,6 @@ class Interpreter {
       offered.push_back(memory_.read(stmt.buffer, index_[thread].integer, thread));
     for (const auto [thread, lane] : workers)
       put(stmt, index_[thread].integer, thread, offered.at(thread ^ stmt.value->integer));
-  }
-
-  // For each thread, the elements of the quarter that it starts with this load.
-  std::vector<std::vector<float>> quarters(const Expr& start, const Workers& workers) {
-    const Column& index = values_.evaluate(start.arg(0), workers);
-    std::vector<std::vector<float>> elements(workers.size());
-    for (const auto [thread, lane] : workers) {
-      for (int k = 0; k < 8 / size_of(start.dtype()); ++k) {
-        const auto x = static_cast<float>(memory_.read(start->id, index[thread].integer + k, thread).real);
-        elements[thread].push_back(start.dtype() == DType::Float32 ? round_to_tf32(x) : x);
-      }
-    }
-    return elements;
-  }
-
-  void matrix_step(const Exprs& operands, const Workers& workers) {
-    ensure(kernel_.threads % 32 == 0, "a matrix unit takes 32 threads");
-    const std::array left{quarters(operands[4], workers), quarters(operands[5], workers)};
-    const auto right = quarters(operands[6], workers);
-    for (int accumulator = 0; accumulator < 4; ++accumulator) {
-      const int64_t buffer = operands[accumulator]->id;
-      const Column& index = values_.evaluate(operands[accumulator].arg(0), workers);
-      for (const auto [thread, lane] : workers) {
-        // The four threads from each of these on hold the row and the column.
-        const int row = thread / 4 * 4;
-        const int column = thread / 32 * 32 + 4 * (2 * (thread % 4) + accumulator % 2);
-        auto sum = static_cast<float>(memory_.read(buffer, index[thread].integer, thread).real);
-        for (int t = 0; t < 4; ++t) {
-          const std::vector<float>& a = left[accumulator / 2][row + t];
-          sum = std::inner_product(a.begin(), a.end(), right[column + t].begin(), sum);
-        }
-        memory_.write(buffer, index[thread].integer, thread, {.real = sum});
-      }
-    }
   }
 
   const Kernel& kernel_;

@@ -66,6 +66,7 @@ void check_limits(const tir::Kernel& kernel, const GpuTarget& gpu) {
   ensure(std::ranges::count_if(kernel.buffers, tir::is_argument) <= gpu.buffers, "the bindings suffice");
   tir::visit(kernel.body, [&](const tir::Stmt& stmt) {
     ensure(stmt.kind != tir::Stmt::Kind::AsyncCopy || gpu.copies_asynchronously, "the GPU has asynchronous copies");
+    ensure(stmt.kind != tir::Stmt::Kind::WideMatrixStep || gpu.has_wide_matrix_unit, "the GPU has a wide matrix unit");
     if (stmt.kind == tir::Stmt::Kind::Exchange)
       ensure(stmt.value->integer < gpu.subgroup_size, "an exchange stays within a subgroup");
     if (stmt.kind == tir::Stmt::Kind::MatrixStep)
@@ -124,6 +125,7 @@ GpuTarget cuda(int multiprocessors) {
           .multiprocessors = multiprocessors,
           .buffers = 400,
           .copies_asynchronously = true,
+          .has_wide_matrix_unit = true,
           .matrix_dtypes = {DType::Float16, DType::BFloat16}};
 }
 

@@ -21,7 +21,7 @@ void note_choices(const Trace& trace, std::set<std::string>& choices) {
     const Loops& loops = s.loops(0);
     const auto is_slice = [](const Loops::AxisInfo& axis) { return axis.is_reduce && axis.binding == Binding::Thread; };
     if (s.group().is_chain) choices.insert("chain");
-    if (loops.matrix_tile) choices.insert("matrix unit");
+    if (loops.matrix_tile) choices.insert(loops.matrix_tile->w ? "wide matrix unit" : "matrix unit");
     if (!loops.stagings.empty() && std::ranges::any_of(loops.axes, is_slice)) choices.insert("slices");
     for (const Nest& prelude : s.preludes()) choices.insert(prelude.reduction ? "chunks" : "packing");
   }
@@ -46,18 +46,19 @@ void check_chosen(const Choices& choices, const std::string& target, const std::
 
 Target random_target() {
   if (chance(25)) return targets()[draw(0, 2)];
-  GpuTarget gpu{.subgroup_size = one_of({1, 8, 32, 64}),
+  GpuTarget gpu{.subgroup_size = one_of({32, 32, 1, 8, 64}),
                 .block_threads = one_of({128, 256, 1024}),
                 .shared_bytes = one_of({16, 48, 227}) << 10,
                 .multiprocessors = one_of({1, 2, 8, 132}),
                 .buffers = one_of({4, 400}),
                 .copies_asynchronously = chance(50)};
   if (gpu.subgroup_size == 32) gpu.matrix_dtypes = {DType::Float16, DType::BFloat16};
+  gpu.has_wide_matrix_unit = gpu.subgroup_size == 32 && gpu.copies_asynchronously && chance(60);
   if (gpu.subgroup_size == 32 && chance(50)) gpu.matrix_dtypes.push_back(DType::Float32);
-  return {fmt::format(
-              "a GPU with subgroups of {}, {} threads, {} bytes, {} multiprocessors, {} buffers, {} dtypes, async {}",
-              gpu.subgroup_size, gpu.block_threads, gpu.shared_bytes, gpu.multiprocessors, gpu.buffers,
-              gpu.matrix_dtypes.size(), gpu.copies_asynchronously),
+  return {fmt::format("a GPU with subgroups of {}, {} threads, {} bytes, {} multiprocessors, {} buffers, {} dtypes, "
+                      "async {}, wide {}",
+                      gpu.subgroup_size, gpu.block_threads, gpu.shared_bytes, gpu.multiprocessors, gpu.buffers,
+                      gpu.matrix_dtypes.size(), gpu.copies_asynchronously, gpu.has_wide_matrix_unit),
           gpu};
 }
 
@@ -135,7 +136,7 @@ TEST_SUITE("rules") {
         convolution({16, 13, 15, 40, 3, 1, 1, kHalf}),
     });
     check_chosen(choices, "cuda", {"matrix unit"});
-    check_chosen(choices, "small cuda", {"matrix unit"});
+    check_chosen(choices, "small cuda", {"wide matrix unit"});
   }
 
   TEST_CASE("convolutions and pools equal plain loops") {

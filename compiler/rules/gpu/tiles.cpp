@@ -16,6 +16,9 @@ constexpr Tile kTiles[] = {
     {16, 16, 128, 4, 4, 16}, {16, 16, 32, 4, 4, 8},
 };
 
+// For the least shared memory that Vulkan promises, in which none of those fits.
+constexpr Tile kFrugalTile{64, 32, 16, 4, 4};
+
 // The terms are in bytes here.
 constexpr Tile kMatrixTiles[] = {{128, 256, 128, 64, 64}, {128, 128, 64, 64, 64}, {128, 64, 64, 64, 32},
                                  {64, 64, 128, 32, 32},   {32, 32, 256, 16, 16},  {16, 32, 256, 16, 8}};
@@ -23,6 +26,7 @@ constexpr Tile kMatrixTiles[] = {{128, 256, 128, 64, 64}, {128, 128, 64, 64, 64}
 constexpr int64_t kWideTiles[][2] = {{128, 256}, {128, 128}, {64, 128}, {64, 64}};
 
 std::vector<Tile> candidates(const ProductSize& size, const GpuTarget& gpu) {
+  if (!size.on_matrix_unit && gpu.shared_bytes <= 16 << 10) return {kFrugalTile};
   if (!size.on_matrix_unit) return {std::begin(kTiles), std::end(kTiles)};
   std::vector<Tile> tiles;
   for (Tile tile : kMatrixTiles) {
