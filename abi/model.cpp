@@ -124,10 +124,10 @@ kiln_status kiln_model_dump(kiln_model* model, const kiln_tensor* inputs, size_t
     const Compiler::Sink sink = [&](const std::string& name, const std::string& text) {
       callback(user, name.c_str(), text.c_str(), text.size());
     };
-    walk_shapes(program, borrow_shapes(program, inputs, input_count),
-                [&](int region, std::span<const Array* const> arrays) {
-                  return model->compiler->dump({.region = region, .inputs = arrays}, backend, stage, sink);
-                });
+    walk_shapes(program, borrow_shapes(program, inputs, input_count), [&](int region, RegionInputs arrays) {
+      return model->compiler->dump({region, arrays, SizeHistory(program, region).observe(arrays, true)}, backend, stage,
+                                   sink);
+    });
   });
 }
 

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "compiler/tir/invariants.h"
 #include "compiler/tir/nest_lowering.h"
 
 namespace kiln::tir {
@@ -54,9 +55,9 @@ Block NestLowering::reduce(Pending inner, const Point& at) {
     return store(accumulators.buffer, accumulators.slot, substitute(evaluate(nest_.term, p), staged_reads_), combiner);
   };
   const bool is_staged = !loops_.stagings.empty() && is_reduce(loops_.stagings.front().at.id);
-  append(block, enter(inner, at,
-                      {is_staged ? Phase::StagedUpdate : Phase::Update,
-                       loops_.matrix_tile ? MatrixTile::kInnerLoops : 0, update}));
+  const Descent descent{is_staged ? Phase::StagedUpdate : Phase::Update,
+                        loops_.matrix_tile ? MatrixTile::kInnerLoops : 0, update};
+  append(block, unswitch_tail(enter(inner, at, descent)));
 
   Partials totals = accumulators;
   if (!accumulators.loops.empty() && is_reduce(accumulators.loops.back())) {

@@ -5,6 +5,7 @@
 
 #include "compiler/expr/bounds.h"
 #include "compiler/expr/traverse.h"
+#include "compiler/tir/invariants.h"
 #include "vm/error.h"
 #include "vm/memory.h"
 
@@ -100,10 +101,16 @@ void Emitter::emit_for(const tir::Stmt& loop) {
   Value* extent = value(loop.value);
   emit_if(value(loop.value > 0), [&] {
     if (loop.loop == tir::LoopKind::Vector) return emit_vector_loop(loop);
+    // With symbols in an index, LLVM leaves divisions inside a loop for fear that they trap, and takes sums apart into
+    // more terms than there are registers. So what the loop does not change is computed first, and frozen.
+    Exprs hoisted = kernel_.sizes.empty() ? Exprs() : tir::invariant_indices(loop);
+    std::erase_if(hoisted, [&](const Expr& index) { return variables_.contains(index); });
+    for (const Expr& index : hoisted) variables_.emplace(index, b_.CreateFreeze(value(index)));
     emit_loop(llvm::Constant::getNullValue(extent->getType()), extent, [&](Value* counter) {
       set_variable(loop.var, counter);
       emit(loop.body);
     });
+    for (const Expr& index : hoisted) variables_.erase(index);
   });
 }
 
@@ -162,7 +169,7 @@ Value* Emitter::join_lanes(Combiner combiner, DType dtype, Value* lanes) {
 // ---- Expressions ----
 
 Value* Emitter::value(const Expr& e) {
-  if (e.op() == Op::Var) return variables_.at(e);
+  if (e.op() == Op::Var || (e.dtype() == DType::Index && variables_.contains(e))) return variables_.at(e);
   if (const auto found = known_.find(e); found != known_.end()) return found->second;
   Value* result = compute(e);
   if (e.dtype() == DType::Index)

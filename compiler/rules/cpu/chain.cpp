@@ -16,8 +16,10 @@ struct Chain {
 };
 
 // Tall enough for register tiles, and a divisor of the extent if one is near.
-int64_t block_for_tiles(int64_t extent) {
+int64_t block_for_tiles(const Expr& size) {
   constexpr int64_t kUsual = 12;
+  if (!size.is_const()) return kUsual;
+  const int64_t extent = size->integer;
   if (extent <= 2 * kUsual) return std::max<int64_t>(extent, 1);
   for (int64_t block = kUsual; block <= 2 * kUsual; ++block) {
     if (extent % block == 0) return block;
@@ -33,7 +35,7 @@ Chain match_chain(const Group& group, const CpuTarget& cpu) {
     has_tiles |= nest.reduction && contains(nest.axes, chain.lane_axes.back());
   }
   chain.rows = match_rows(group, chain.lane_axes);
-  if (has_tiles && !chain.rows.back().empty()) chain.block = block_for_tiles(hint(chain.rows.back().back()->limit));
+  if (has_tiles && !chain.rows.back().empty()) chain.block = block_for_tiles(chain.rows.back().back()->limit);
   return chain;
 }
 

@@ -49,6 +49,11 @@ Tile best_tile(Tile whole, int64_t terms, int64_t most_rows, const CpuTarget& cp
 Exprs tiled_rows(const Domain& d, const Contraction& match) {
   const Exprs rows = without(d.spatial(), without(d.spatial(), match.rows));
   if (rows.empty()) return {};
+  // No tile fits every width of an image. If the tiles run on from line to line, only one of them is a short one, and
+  // a long reduction hides the divisions that find their rows.
+  constexpr int64_t kLongReduction = 128;
+  if (!rows.back()->limit.is_const() && d.nest().terms_hint() >= kLongReduction && !d.schedule().group().is_chain)
+    return rows;
   return contiguous_run(rows.back(), rows, buffer_loads(match.scalar), d.buffers());
 }
 
@@ -58,7 +63,17 @@ int64_t most_rows(const Domain& d, const Contraction& match, const Exprs& rows) 
     const int64_t step = rows.empty() ? 0 : step_hint(access, d.buffers(), rows.back()) * size_of(access.dtype());
     return step > 0 && step % 4096 == 0;
   };
-  return std::ranges::any_of(buffer_loads(match.scalar), aliases) ? 8 : 14;
+  // Each height of a symbolic axis's last tile has code of its own.
+  const bool is_symbolic = !product(limits_of(rows)).is_const();
+  return is_symbolic || std::ranges::any_of(buffer_loads(match.scalar), aliases) ? 8 : 14;
+}
+
+// What a symbolic size leaves over in this call says nothing about the next, so it counts as one that tiles divide.
+Tile area_to_cover(const Domain& d, const Exprs& rows, int64_t row_count) {
+  constexpr Tile kEven{840, 4};
+  const bool has_fixed_rows = product(limits_of(rows)).is_const() || row_count < points_hint(rows);
+  return {has_fixed_rows ? row_count : kEven.rows,
+          d.lane_axis()->limit.is_const() ? div_up(d.loop(d.lane_axis()).size, d.lanes()) : kEven.vectors};
 }
 
 bool should_pack(const Domain& d, const Contraction& match) {
@@ -90,13 +105,16 @@ void prefetch_next_panel(const Domain& d, const Expr& packed, const Exprs& rows,
                          Axis at) {
   const int64_t width = tile.vectors * d.lanes();
   const int64_t line = kCacheLine / size_of(packed.dtype());
-  const int64_t share = div_up(width, div_up(points_hint(rows), tile.rows));
+  const Expr share = ceil_div(width, max(ceil_div(product(limits_of(rows)), tile.rows), 1));
+  // With a symbolic number of rows the share may be whole lines or a sliver of one.
+  const int64_t count = share.is_const() ? div_up(share->integer, line) : std::min<int64_t>(div_up(width, line), 2);
+  const Expr spacing = share.is_const() ? line : share / count;
   const Expr steps = flat_position(rows) / tile.rows * d.nest().terms_hint() + flat_position(reduce);
 
   const int buffer = static_cast<int>(packed->id);
   const Expr panel = d.buffers().at(buffer).address(packed.args()) - flat_position(reduce) * width;
-  for (int64_t offset = 0; offset < share; offset += line) {
-    d.schedule().prefetch(buffer, panel + d.nest().terms_hint() * width + steps * share + offset, at);
+  for (int64_t i = 0; i < count; ++i) {
+    d.schedule().prefetch(buffer, panel + d.nest().terms_hint() * width + steps * share + i * spacing, at);
   }
 }
 
@@ -114,8 +132,8 @@ std::optional<Tiling> contraction(Domain& d) {
   const std::optional<Loop> row_loop = rows.empty() ? std::nullopt : std::optional(d.merge(rows));
   const Loop columns = d.loop(d.lane_axis());
   const int64_t terms = d.nest().terms_hint();
-  const Tile tile = best_tile({row_loop ? row_loop->size : 1, div_up(columns.size, d.lanes())}, terms,
-                              most_rows(d, *match, rows), d.cpu());
+  const Tile tile =
+      best_tile(area_to_cover(d, rows, row_loop ? row_loop->size : 1), terms, most_rows(d, *match, rows), d.cpu());
 
   // A tile of one vector has a load for every multiply-add, unless the steps along a window share theirs.
   const Expr sliding = rows.empty() || tile.vectors > 1 ? Expr() : sliding_axis(d.nest(), rows.back());
