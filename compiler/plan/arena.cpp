@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "compiler/expr/traverse.h"
 
@@ -34,6 +35,7 @@ std::map<int, Lifetime> find_lifetimes(const std::vector<PlannedLaunch>& launche
 
 struct Slot {
   Expr bytes = 0;
+  std::unordered_set<Expr> sizes;  // each joins `bytes` once, or symbolic ones would nest as deep as the graph is long
   size_t busy_until = 0;
   std::vector<int> tenants;
 };
@@ -62,7 +64,7 @@ Arena plan_arena(const std::vector<PlannedLaunch>& launches, const Dataflow& flo
   for (const auto& [id, lifetime] : by_birth) {
     const Expr bytes = ceil_div(bytes_of(flow.buffers.at(id)), limits.alignment) * limits.alignment;
     Slot& slot = choose_slot(slots, lifetime.first, hint(bytes));
-    slot.bytes = max(slot.bytes, bytes);
+    if (slot.sizes.insert(bytes).second) slot.bytes = max(slot.bytes, bytes);
     slot.busy_until = lifetime.last;
     slot.tenants.push_back(id);
   }

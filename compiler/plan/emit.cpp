@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <set>
+#include <unordered_set>
 
 #include "compiler/expr/traverse.h"
 #include "compiler/plan/prologue.h"
@@ -144,8 +145,8 @@ class Emitter {
     const PlannedLaunch& launch = launches_[index];
     const auto [kernel, is_new] = by_identity_.try_emplace(launch.identity, static_cast<int>(kernels_.size()));
     if (is_new) kernels_.push_back(index);
-    scratch_bytes_ =
-        max(scratch_bytes_, substitute(tir::bytes_in_scope(launch.kernel, tir::Scope::Scratch), launch.fixed_sizes));
+    const Expr scratch = substitute(tir::bytes_in_scope(launch.kernel, tir::Scope::Scratch), launch.fixed_sizes);
+    if (scratch_sizes_.insert(scratch).second) scratch_bytes_ = max(scratch_bytes_, scratch);
 
     Plan::Site site{.kernel = kernel->second,
                     .sizes = registers_of(substitute(launch.kernel.sizes, launch.fixed_sizes)),
@@ -192,6 +193,7 @@ class Emitter {
   Plan plan_;
   Prologue sizes_{plan_};
   Expr scratch_bytes_ = 0;
+  std::unordered_set<Expr> scratch_sizes_;
   std::vector<size_t> kernels_;
   std::unordered_map<Digest, int> by_identity_;
   std::unordered_map<int, int> constants_;
