@@ -13,3 +13,4 @@ add_test(NAME unit COMMAND unit_tests)
 
 add_subdirectory(abi)
 add_subdirectory(cuda)
+add_subdirectory(vulkan)

@@ -55,7 +55,8 @@ void define_commands(CLI::App& app, Options& options) {
 
   command = add_model_command(app, options, "inspect", "Show inputs and outputs, or what the compiler makes", inspect);
   CLI::Option* dump =
-      command->add_option("--dump", options.stage, "stages, schedule, tir, llvm, asm or plan")->type_name("STAGE");
+      command->add_option("--dump", options.stage, "stages, schedule, tir, llvm, asm, ptx, spirv, spv or plan")
+          ->type_name("STAGE");
   command->add_option("--target", options.target, "What to compile for; by default the device")->needs(dump);
   command->add_option("-o,--output", options.output, "Write the dump to files here")->type_name("DIR")->needs(dump);
 

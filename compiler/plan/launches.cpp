@@ -52,17 +52,22 @@ Expr can_run(const std::vector<PlannedLaunch>& launches, const Backend& backend,
   return condition;
 }
 
-// Nest by nest, as the CPU's rules may not accept the device's chain.
-std::vector<PlannedLaunch> fallback_launches(const Group& group, const Backend& fallback, Dataflow& flow) {
-  std::vector<PlannedLaunch> launches;
-  for (const Nest& nest : group.nests) {
-    for (PlannedLaunch& launch : launches_of(make_group({nest}, group.buffers, false), fallback.rules(), flow)) {
+// A group that the device cannot run is taken apart, so that only the nests at fault go to the CPU.
+void add_group(const Group& group, const Backend& backend, const SizeOracle& holds, Dataflow& flow,
+               std::vector<PlannedLaunch>& launches) {
+  std::vector<PlannedLaunch> on_device = launches_of(group, backend.rules(), flow);
+  if (holds(can_run(on_device, backend, flow))) {
+    std::ranges::move(on_device, std::back_inserter(launches));
+  } else if (group.nests.size() > 1) {
+    for (const Nest& nest : group.nests)
+      add_group(make_group({nest}, group.buffers, false), backend, holds, flow, launches);
+  } else {
+    for (PlannedLaunch& launch : launches_of(group, backend.fallback().rules(), flow)) {
       launch.falls_back = true;
       launch.identity = Digest::of("fallback " + tir::to_string(launch.kernel));
       launches.push_back(std::move(launch));
     }
   }
-  return launches;
 }
 
 }  // namespace
@@ -70,11 +75,7 @@ std::vector<PlannedLaunch> fallback_launches(const Group& group, const Backend& 
 std::vector<PlannedLaunch> plan_launches(const std::vector<Group>& groups, const Backend& backend,
                                          const SizeOracle& holds, Dataflow& flow) {
   std::vector<PlannedLaunch> launches;
-  for (const Group& group : groups) {
-    std::vector<PlannedLaunch> more = launches_of(group, backend.rules(), flow);
-    if (!holds(can_run(more, backend, flow))) more = fallback_launches(group, backend.fallback(), flow);
-    std::ranges::move(more, std::back_inserter(launches));
-  }
+  for (const Group& group : groups) add_group(group, backend, holds, flow, launches);
   return launches;
 }
 

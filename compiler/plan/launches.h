@@ -23,7 +23,7 @@ struct PlannedLaunch {
 };
 
 // Schedules and lowers each group, after any preludes that its schedule asks for. Their buffers join the dataflow.
-// A group that the device cannot run goes to the backend's fallback.
+// A nest that the device cannot run goes to the backend's fallback.
 std::vector<PlannedLaunch> plan_launches(const std::vector<Group>& groups, const Backend& backend,
                                          const SizeOracle& holds, Dataflow& flow);
 

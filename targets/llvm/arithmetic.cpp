@@ -69,6 +69,14 @@ Value* Arithmetic::round_to_odd_float(Value* wide) const {
   return b_.CreateBitCast(b_.CreateOr(truncated, inexact), narrow->getType());
 }
 
+// The same for a 64-bit integer that float64 cannot hold.
+Value* Arithmetic::round_to_odd_53_bits(bool is_signed, Value* x) const {
+  Value* low = number(x, 0x7ff);
+  Value* odd = b_.CreateAnd(b_.CreateOr(x, b_.CreateAdd(b_.CreateAnd(x, low), low)), b_.CreateNot(low));
+  Value* magnitude = is_signed ? b_.CreateBinaryIntrinsic(Intrinsic::abs, x, b_.getFalse()) : x;
+  return b_.CreateSelect(b_.CreateICmpUGT(magnitude, number(x, int64_t{1} << 53)), odd, x);
+}
+
 Value* Arithmetic::convert(DType to, DType from, Value* x) const {
   Type* type = like(x, register_type(to));
   if (to == DType::Bool) {
@@ -76,6 +84,7 @@ Value* Arithmetic::convert(DType to, DType from, Value* x) const {
   }
   if (is_half(to)) {
     const bool fits_float = size_of(from) <= 2 || from == DType::Float32;
+    if (is_integer(from) && size_of(from) == 8) x = round_to_odd_53_bits(is_signed_integer(from), x);
     return round_to(
         to, fits_float ? convert(DType::Float32, from, x) : round_to_odd_float(convert(DType::Float64, from, x)));
   }

@@ -118,7 +118,7 @@ Memory Heap::allocate(Side side, size_t bytes) {
     for (auto entry = blocks_.begin(); address == 0; ++entry) {
       if (entry == blocks_.end()) {
         drop_idle_blocks(size > kIdleBytes ? 0 : kIdleBytes);
-        entry = add_block(side, std::max(size, kSmallestBlock));
+        entry = add_block(side, std::max(size, std::min<uint64_t>(kSmallestBlock, gpu_->description.allocation_bytes)));
       }
       if (entry->second->side != side) continue;
       if (const std::optional<uint64_t> offset = entry->second->take(size)) address = entry->first + *offset;

@@ -131,8 +131,9 @@ class BatchQueue final : public Queue {
 
   // The nth transfer of every batch passes through the same memory, so that equal runs make equal batches.
   void stage(size_t bytes, const auto& transfer) {
-    for (size_t offset = 0; offset < bytes; offset += kMostStagedBytes) {
-      const size_t size = std::min(bytes - offset, kMostStagedBytes);
+    const size_t piece = std::min<size_t>(kMostStagedBytes, gpu_->description.allocation_bytes);
+    for (size_t offset = 0; offset < bytes; offset += piece) {
+      const size_t size = std::min(bytes - offset, piece);
       if (staged_bytes_ + size > kMostStagedBytes) submit();
       if (transfers_ == staging_.size()) staging_.emplace_back();
       transfer(fit(staging_[transfers_], Heap::Side::Host, size), offset, size);

@@ -1,13 +1,18 @@
 #include "targets/vulkan/spirv/expressions.h"
 
 #include <algorithm>
+#include <ranges>
+#include <unordered_set>
 
+#include "compiler/expr/traverse.h"
 #include "targets/vulkan/spirv/arithmetic.h"
 #include "targets/vulkan/spirv/conversions.h"
 #include "vm/error.h"
 
 namespace kiln::spirv {
 namespace {
+
+constexpr int kQuad = 4;
 
 bool is_zero(const Expr& e) { return e.is_const() && e->real == 0; }
 
@@ -19,7 +24,29 @@ Expressions::Expressions(Value zero, const tir::Kernel& kernel, const vulkan::De
       zero_(zero),
       floats_(device.fuses_fma),
       buffers_(module_, kernel, device, spare_shared_bytes, [this](const Expr& index) { return value(index).low(); }),
-      loads_(kernel.buffers.size()) {}
+      loads_(kernel.buffers.size()) {
+  find_quads(kernel);
+}
+
+// A register tile reads neighbours in shared memory by unrolled scalar loads, which can be one.
+void Expressions::find_quads(const tir::Kernel& kernel) {
+  Exprs values;
+  tir::visit(kernel.body, [&](const tir::Stmt& stmt) {
+    if (stmt.kind == tir::Stmt::Kind::Store) values.push_back(stmt.value);
+  });
+  std::unordered_set<Expr> loads;
+  visit(values, [&](const Expr& e) {
+    if (e.op() == Op::Load && kernel.buffers[e->id].scope == tir::Scope::Shared) loads.insert(e);
+  });
+  for (const Expr& first : loads) {
+    if (!buffers_.is_run(first->id, first.arg(0), kQuad)) continue;
+    Exprs quad;
+    for (int i = 0; i < kQuad; ++i) quad.push_back(load(first.dtype(), first->id, {first.arg(0) + i}));
+    if (!std::ranges::all_of(quad, [&](const Expr& e) { return loads.contains(e); })) continue;
+    buffers_.favour_runs(first->id, kQuad);
+    for (const Expr& member : quad) quads_[member] = first.arg(0);
+  }
+}
 
 Expressions::Known& Expressions::table_for(const Expr& e) {
   if (!e->has_load) return pure_;
@@ -30,8 +57,6 @@ void Expressions::define(const Expr& e, Value value) {
   table_for(e)[e] = value;
   if (!e->has_load) pure_order_.push_back(e);
 }
-
-bool Expressions::is_defined(const Expr& e) { return table_for(e).contains(e); }
 
 void Expressions::forget_loads(int buffer) {
   loads_[buffer] = {};
@@ -84,7 +109,7 @@ Value Expressions::compute(const Expr& e) {
   ensure(e.op() != Op::Var, "a variable is bound before it is used");
   const DType type = register_type(e.dtype());
   if (e.is_const()) return is_float(type) ? real(module_, type, e->real) : integer(module_, type, e->integer);
-  if (e.op() == Op::Load) return buffers_.load(static_cast<int>(e->id), e.arg(0), 1).front();
+  if (e.op() == Op::Load) return compute_load(e);
 
   // By the same rule as on other targets, which gives an expression one value in every kernel that computes it.
   if (e.op() == Op::Add && is_float(e.dtype()) && !is_half(e.dtype())) {
@@ -97,6 +122,21 @@ Value Expressions::compute(const Expr& e) {
   }
   const std::vector<Value> args = operands(e);
   return e.op() == Op::Checked ? compute_checked(args[0], args[1]) : evaluate(e, args, floats_);
+}
+
+Value Expressions::compute_load(const Expr& e) {
+  const auto quad = quads_.find(e);
+  if (quad == quads_.end()) return buffers_.load(e->id, e.arg(0), 1).front();
+  load_run(e.dtype(), e->id, quad->second, kQuad);
+  return table_for(e).at(e);
+}
+
+void Expressions::load_run(DType dtype, int buffer, const Expr& first, int64_t count) {
+  const auto element = [&](int64_t i) { return load(dtype, buffer, {first + i}); };
+  const auto is_known = [&](int64_t i) { return table_for(element(i)).contains(element(i)); };
+  if (std::ranges::all_of(std::views::iota(int64_t{0}, count), is_known)) return;
+  const std::vector<Value> values = buffers_.load(buffer, first, count);
+  for (int64_t i = 0; i < count; ++i) define(element(i), values[i]);
 }
 
 Value Expressions::compute_checked(Value index, Value size) {

@@ -19,9 +19,10 @@ class Expressions {
   Value value(const Expr& e);
   // An Index that is known to fit, as an Int32.
   Value position(const Expr& index) { return resize(DType::Int32, value(index)); }
-  // Gives a variable its value, or a load one that was read as part of a run.
+  // Gives a variable its value.
   void define(const Expr& e, Value value);
-  bool is_defined(const Expr& e);
+  // Reads a run at once, so that loads of its elements cost nothing more.
+  void load_run(DType dtype, int buffer, const Expr& first, int64_t count);
   // Forgets what was read from a buffer that has changed.
   void forget_loads(int buffer);
   void forget_loads();
@@ -32,7 +33,9 @@ class Expressions {
  private:
   using Known = std::unordered_map<Expr, Value>;
 
+  void find_quads(const tir::Kernel& kernel);
   Known& table_for(const Expr& e);
+  Value compute_load(const Expr& e);
   Value compute(const Expr& e);
   Value compute_checked(Value index, Value size);
   Value disguised(Value x) const;
@@ -43,6 +46,7 @@ class Expressions {
   Floats floats_;
   IndexWidths widths_;
   Buffers buffers_;
+  std::unordered_map<Expr, Expr> quads_;  // for a load that is one of four neighbours, where they start
 
   Known pure_;                // expressions without loads
   Exprs pure_order_;          // the same, the latest last

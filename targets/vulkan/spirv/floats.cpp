@@ -25,7 +25,9 @@ Value Floats::excess(Value a, Value b, Value c) const {
   const Value b_high = upper_half(b);
   const Value a_low = a - a_high;
   const Value b_low = b - b_high;
-  return a_high * b_high - c + a_high * b_low + a_low * b_high + a_low * b_low;
+  const Value sum = a_high * b_high - c + a_high * b_low + a_low * b_high + a_low * b_low;
+  // Near the subnormals the small products are lost, and what is left of the sum is far off.
+  return select(magnitude(c) > (is_single(c) ? 0x1p-100 : 0x1p-960), sum, 0);
 }
 
 Value Floats::fma(Value a, Value b, Value c) const {

@@ -173,7 +173,10 @@ class Emitter {
 
   void emit_store_lanes(const Stmt& stmt, const Expr& lane) {
     const Expr value = stored_value(stmt);
-    for (const Expr& access : collect(value, Op::Load)) load_run(access, lane);
+    for (const Expr& e : collect(value, Op::Load)) {
+      const std::optional<Expr> start = run_start(e->id, e.arg(0), lane);
+      if (start) exprs_.load_run(e.dtype(), e->id, *start, lane_count(lane));
+    }
     const std::optional<Expr> first = run_start(stmt.buffer, stmt.index, lane);
     std::vector<Value> values;
     for (int64_t i = 0; i < lane_count(lane); ++i) {
@@ -181,13 +184,6 @@ class Emitter {
       if (!first) store(stmt.buffer, in_lane(stmt.index, lane, i), {values.back()});
     }
     if (first) store(stmt.buffer, *first, values);
-  }
-
-  void load_run(const Expr& access, const Expr& lane) {
-    const std::optional<Expr> first = run_start(access->id, access.arg(0), lane);
-    if (!first || exprs_.is_defined(in_lane(access, lane, lane_count(lane) - 1))) return;
-    const std::vector<Value> values = exprs_.buffers().load(access->id, *first, lane_count(lane));
-    for (size_t i = 0; i < values.size(); ++i) exprs_.define(in_lane(access, lane, i), values[i]);
   }
 
   Module& module_;
