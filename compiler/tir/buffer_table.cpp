@@ -13,10 +13,10 @@ int BufferTable::add(Buffer buffer) {
   return static_cast<int>(buffers_.size()) - 1;
 }
 
-int BufferTable::add_local(DType dtype, const Expr& elements) {
+int BufferTable::add_local(DType dtype, const Expr& elements, bool has_spare_lanes) {
   constexpr int64_t kRegisterFileBytes = 4096;
   const bool is_small = elements.is_const() && elements->integer * size_of(dtype) <= kRegisterFileBytes;
-  return add({dtype, is_small ? Scope::Private : Scope::Scratch, elements});
+  return add({dtype, is_small ? Scope::Private : Scope::Scratch, elements, has_spare_lanes});
 }
 
 void BufferTable::place_box(int tensor, const std::vector<Window>& box, Scope scope) {

@@ -14,7 +14,7 @@ class BufferTable {
   explicit BufferTable(const Group& group) : group_(group) {}
 
   // Memory of the kernel's own: private if it is small enough for registers, else scratch.
-  int add_local(DType dtype, const Expr& elements);
+  int add_local(DType dtype, const Expr& elements, bool has_spare_lanes = false);
   int add_shared(DType dtype, const Expr& elements) { return add({dtype, Scope::Shared, elements}); }
   // From now on the tensor is only this box of itself, in scratch or shared memory.
   void place_box(int tensor, const std::vector<Window>& box, Scope scope);

@@ -20,7 +20,10 @@ NestLowering::Partials NestLowering::make_partials(std::vector<int> loops) {
     partials.slot = partials.slot * variables_[id]->limit + variables_[id];
     partials.count = partials.count * variables_[id]->limit;
   }
-  partials.buffer = table_.add_local(nest_.term.dtype(), partials.count);
+  // Lanes past the edge of the output may hold anything. Not so those that one step of a reduction leaves out.
+  const bool has_spare_lanes =
+      !partials.loops.empty() && !is_reduce(partials.loops.back()) && nest_.has_box_reduction();
+  partials.buffer = table_.add_local(nest_.term.dtype(), partials.count, has_spare_lanes);
   if (loops_.is_for_gpu() && table_.buffers()[partials.buffer].scope != Scope::Private)
     refuse_schedule("reorder", {index_, partials.loops.front()},
                     "the spatial loops within a reduce loop need more registers than a thread has");

@@ -13,9 +13,10 @@ class Printer {
     for (const Expr& size : kernel.sizes) line(0, fmt::format("size {}", declare(size)));
     constexpr const char* kScopes[] = {"input", "output", "scratch", "private", "shared"};
     for (size_t b = 0; b < kernel.buffers.size(); ++b) {
-      const auto& [dtype, scope, elements] = kernel.buffers[b];
+      const auto& [dtype, scope, elements, has_spare_lanes] = kernel.buffers[b];
       const std::string size = is_argument(kernel.buffers[b]) ? "" : expr_(elements);
-      line(0, fmt::format("{} b{}: {}[{}]", kScopes[static_cast<int>(scope)], b, name_of(dtype), size));
+      const char* note = has_spare_lanes ? " with spare lanes" : "";
+      line(0, fmt::format("{} b{}: {}[{}]{}", kScopes[static_cast<int>(scope)], b, name_of(dtype), size, note));
     }
     const std::string task = declare(kernel.task);
     line(0, kernel.threads == 1 ? fmt::format("task {}:", task)

@@ -21,7 +21,8 @@ enum class Scope : uint8_t {
 struct Buffer {
   DType dtype;
   Scope scope;
-  Expr elements;  // a constant for Private and Shared
+  Expr elements;                 // a constant for Private and Shared
+  bool has_spare_lanes = false;  // what a vector loop stops short of is never used, so its stores need no mask
 };
 
 enum class LoopKind : uint8_t {

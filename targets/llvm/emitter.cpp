@@ -21,7 +21,7 @@ bool is_vector(const Value* x) { return x->getType()->isVectorTy(); }
 Emitter::Emitter(llvm::IRBuilder<>& builder, const tir::Kernel& kernel, Options options)
     : b_(builder), arithmetic_(builder), kernel_(kernel), options_(options), pointers_(kernel.buffers.size()) {
   for (size_t i = 0; i < kernel.buffers.size(); ++i) {
-    const auto& [dtype, scope, elements] = kernel.buffers[i];
+    const auto& [dtype, scope, elements, has_spare_lanes] = kernel.buffers[i];
     if (scope != tir::Scope::Private) continue;
     llvm::AllocaInst* memory = b_.CreateAlloca(llvm::ArrayType::get(arithmetic_.memory_type(dtype), elements->integer));
     memory->setAlignment(llvm::Align(kAlignment));

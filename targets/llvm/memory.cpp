@@ -23,7 +23,7 @@ struct Emitter::Place {
 };
 
 Emitter::Place Emitter::locate(int buffer, const Expr& index) {
-  const auto& [dtype, scope, elements] = kernel_.buffers[buffer];
+  const auto& [dtype, scope, elements, has_spare_lanes] = kernel_.buffers[buffer];
   Place place{buffer, index, index, 0, arithmetic_.memory_type(dtype), llvm::Align(size_of(dtype))};
   if (lane_.defined() && uses(index, lane_)) {
     const std::optional<Expr> stride = stride_of(index, lane_);
@@ -131,7 +131,8 @@ void Emitter::store_bits(int buffer, const Expr& index, Value* value) {
 
   if (place.stride != 0) value = widen(value);
 
-  if (place.stride == 0 || (place.stride == 1 && leading_lanes() == lanes_)) {
+  if (place.stride == 0 ||
+      (place.stride == 1 && (kernel_.buffers[buffer].has_spare_lanes || leading_lanes() == lanes_))) {
     b_.CreateAlignedStore(value, address(buffer, place.first), place.first_alignment);
   } else if (place.stride == 1 && place.is_private) {
     Value* to = address(buffer, place.first);

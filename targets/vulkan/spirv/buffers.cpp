@@ -15,7 +15,7 @@ DType widened(DType dtype) { return dtype == DType::Bool ? DType::UInt32 : regis
 
 int64_t shared_bytes(const tir::Kernel& kernel, bool widens) {
   int64_t bytes = 0;
-  for (const auto& [dtype, scope, elements] : kernel.buffers) {
+  for (const auto& [dtype, scope, elements, has_spare_lanes] : kernel.buffers) {
     if (scope != tir::Scope::Shared) continue;
     bytes += round_up(std::max<int64_t>(elements->integer, 1) * size_of(widens ? widened(dtype) : dtype), kVectorBytes);
   }
@@ -38,7 +38,7 @@ Buffers::Buffers(Module& module, const tir::Kernel& kernel, const vulkan::Descri
   // Narrow elements are far cheaper to use if each has a word to itself.
   const bool widens_shared = shared_bytes(kernel, true) + spare_shared_bytes <= device.shared_bytes;
   uint32_t binding = 0;
-  for (const auto& [dtype, scope, elements] : kernel.buffers) {
+  for (const auto& [dtype, scope, elements, has_spare_lanes] : kernel.buffers) {
     ensure(scope != tir::Scope::Scratch, "a GPU kernel has no scratch");
     if (scope == tir::Scope::Private) {
       layouts_.push_back({spv::StorageClassFunction, widened(dtype), elements->integer});
