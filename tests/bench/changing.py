@@ -102,6 +102,9 @@ def convnet(path: Path, threads: int, seconds: float) -> None:
 
 
 def run_changing_shapes(folder: Path, threads: int, seconds: float) -> None:
+    if not folder.is_dir():
+        print(f"Changing shapes: skipped, as there is no {folder}\n")
+        return
     print(f"Changing shapes with threads={threads}")
     encoder(folder / "encoder/model.onnx", threads, seconds)
     decoder(folder / "decoder/model.onnx", threads)

@@ -7,7 +7,7 @@ import pytest
 
 import kiln
 from text_models import assert_all_close, normal, parse, reference
-from tiny_models import difference
+from tiny_models import difference, run_python
 
 ATTENTION = parse(
     """(float[batch, length, 32] x) => (y) <int64[4] heads = {0, 0, 4, -1}, int64[3] flat = {0, 0, -1}> {
@@ -168,3 +168,29 @@ def test_callers_of_many_cold_shapes_share_one_generic_plan():
         for feeds, outputs in zip(all_feeds, pool.map(model.run, all_feeds), strict=True):
             assert_all_close(outputs, expected(feeds))
     assert model.stats.plans_built == 2
+
+
+LONG_GRAPH = """
+import threading
+import numpy as np
+import kiln
+
+def main():
+    model = kiln.load(PATH)
+    model.prepare({"v0": (4, 16)}, dynamic={"v0": {0: (4, None)}})
+    print(model.run({"v0": np.zeros((5, 16), np.float32)}, compile=False)[0].sum().round(3))
+
+threading.stack_size(512 << 10)
+thread = threading.Thread(target=main)
+thread.start()
+thread.join()
+"""
+
+
+@pytest.mark.parametrize(("step", "count", "total"), [("Neg", 20_000, 0), ("Softmax", 1500, 5)])
+def test_long_graph_compiles_on_a_small_stack(step, count, total, tmp_path):
+    nodes = " ".join(f"v{i + 1} = {step}(v{i})" for i in range(count))
+    (tmp_path / "m.onnx").write_bytes(parse(f"(float[n, 16] v0) => (v{count}) {{ {nodes} }}"))
+    done = run_python(LONG_GRAPH.replace("PATH", repr(str(tmp_path / "m.onnx"))))
+    assert (done.returncode, done.stderr) == (0, "")
+    assert float(done.stdout) == total

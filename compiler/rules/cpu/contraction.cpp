@@ -47,7 +47,7 @@ Tile best_tile(Tile whole, int64_t terms, int64_t most_rows, const CpuTarget& cp
 
 // The row axes that the tile runs along: the innermost, and those that continue it in the scalar operand.
 Exprs tiled_rows(const Domain& d, const Contraction& match) {
-  const Exprs rows = without(d.spatial(), without(d.spatial(), match.rows));
+  Exprs rows = without(d.spatial(), without(d.spatial(), match.rows));
   if (rows.empty()) return {};
   // No tile fits every width of an image. If the tiles run on from line to line, only one of them is a short one, and
   // a long reduction hides the divisions that find their rows.
