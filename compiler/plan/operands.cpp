@@ -12,10 +12,10 @@ namespace {
 // Stands for the word in which a kernel reports an index out of range.
 constexpr int64_t kErrorWord = INT64_MAX;
 
-Exprs expressions_of(const Nest& nest) {
-  if (!nest.reduction) return {nest.value};
+Exprs reduced_expressions(const Nest& nest) {
+  if (!nest.reduction) return {};
   Exprs all = nest.reduction->extents;
-  all.insert(all.end(), {nest.term, nest.value});
+  all.push_back(nest.term);
   return all;
 }
 
@@ -57,17 +57,19 @@ class Cutter {
   }
 
  private:
-  // Of the subexpressions that one kernel can compute, the one that brings most operands together in the least memory.
+  // Of the subexpressions that one kernel can compute, the one that takes least memory and then most operands. A piece
+  // of a term may be far larger than the output, so a term is cut only if it has too many operands by itself.
   Expr best_part(const Nest& nest) const {
+    const bool cuts_term = nest.reduction && operands_of(reduced_expressions(nest)).size() >= most_;
     Expr best;
     std::pair<int64_t, int64_t> best_score;
-    visit(expressions_of(nest), [&](const Expr& e) {
+    visit(cuts_term ? reduced_expressions(nest) : Exprs{nest.value}, [&](const Expr& e) {
       if (!e->has_load || e.dtype() == DType::Index) return;
       const std::set<int64_t> operands = operands_of({e});
       if (operands.size() < 2 || operands.size() >= most_ || operands.contains(Nest::kTotal)) return;
       // Past the end of a shortened reduction, a term's loads may be out of range.
       if (!axes_in(e, nest.reduce_axes()).empty() && !nest.has_box_reduction()) return;
-      const std::pair score(std::ssize(operands), -points_hint(axes_in(e, nest.all_axes())));
+      const std::pair score(-points_hint(axes_in(e, nest.all_axes())), std::ssize(operands));
       if (best.defined() && score < best_score) return;
       best = e;
       best_score = score;
@@ -98,7 +100,8 @@ class Cutter {
 int count_arguments(std::span<const Nest> nests, bool is_chain) {
   std::set<int64_t> arguments;
   for (const Nest& nest : nests) {
-    arguments.merge(operands_of(expressions_of(nest)));
+    arguments.merge(operands_of(reduced_expressions(nest)));
+    arguments.merge(operands_of({nest.value}));
     arguments.insert(nest.output);
   }
   arguments.erase(Nest::kTotal);

@@ -57,6 +57,14 @@ def test_kernels_take_at_most_four_buffers(device, body):
 
 
 @MINIMUM
+def test_product_is_cut_from_its_epilogue_and_not_stored_term_by_term(device):
+    """Its terms would take more than a binding."""
+    inputs = ", ".join(f"float[336, 336] {name}" for name in "abcd")
+    model = parse(f"({inputs}) => (y) {{ p = MatMul(a, b) q = Add(p, c) y = Mul(q, d) }}")
+    run_on_gpu(model, device, dict(zip("abcd", normal(4, 336, 336) / 4, strict=True)))
+
+
+@MINIMUM
 def test_int64_indices_need_no_64_bit_feature(device):
     model = parse(
         """(int64[n] tokens, int64[1] offset) => (y, best) <int64[1] size = {50}> {
