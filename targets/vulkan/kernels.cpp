@@ -80,12 +80,13 @@ void Pipeline::create_pipeline(const Image& image, VkPipelineCache cache) {
   const Owned<VkShaderModule> module(*gpu_, gpu_->vk.vkCreateShaderModule, gpu_->vk.vkDestroyShaderModule, source,
                                      "load a kernel");
 
-  VkComputePipelineCreateInfo info{.sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO, .layout = *layout_};
-  info.stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
-                .stage = VK_SHADER_STAGE_COMPUTE_BIT,
-                .module = *module,
-                .pName = "main"};
-  if (image.header.needs_full_subgroups) info.stage.flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
+  VkPipelineShaderStageCreateInfo stage{.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
+                                        .stage = VK_SHADER_STAGE_COMPUTE_BIT,
+                                        .module = *module,
+                                        .pName = "main"};
+  if (image.header.needs_full_subgroups) stage.flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
+  const VkComputePipelineCreateInfo info{
+      .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO, .stage = stage, .layout = *layout_};
   check(gpu_->vk.vkCreateComputePipelines(gpu_->handle, cache, 1, &info, nullptr, pipeline_.address()),
         "compile a kernel");
 }

@@ -1,5 +1,7 @@
 #include "targets/vulkan/spirv/arithmetic.h"
 
+#include <cmath>
+
 #include "targets/vulkan/spirv/conversions.h"
 #include "vm/error.h"
 
@@ -14,7 +16,7 @@ Value magnitude(Value x) { return is_unsigned(x.dtype) ? x : negated_where(sign_
 
 // `a < b ? a : b` passes on a NaN in b. That is enough unless a can be NaN too.
 Value float_extreme(const Expr& e, Value a, Value b) {
-  const auto is_number = [](const Expr& x) { return x.is_const() && x->real == x->real; };
+  const auto is_number = [](const Expr& x) { return x.is_const() && !std::isnan(x->real); };
   if (is_number(e.arg(1))) std::swap(a, b);
   const Value wins = e.op() == Op::Min ? a < b : a > b;
   if (is_number(e.arg(0)) || is_number(e.arg(1))) return select(wins, a, b);
