@@ -249,8 +249,13 @@ Block NestLowering::write(const Point& at, const Expr& total) {
   Substitution reads = staged_reads_;
   if (total.defined()) reads = {{nest_.total(), total}};
   const Expr target = evaluate(nest_.target(), at);
-  return branch(has_barriers() ? is_own_thread() : boolean(true),
-                store(static_cast<int>(target->id), target.arg(0), substitute(evaluate(nest_.value, at), reads)));
+  Expr value = substitute(evaluate(nest_.value, at), reads);
+  // Lanes along axes of one point share their place, and the guards leave only the first of them.
+  if (!loops_.order.empty() && binding(loops_.order.back()) == Binding::Vector) {
+    const Expr& lane = variables_[loops_.order.back()];
+    if (!uses(target, lane)) value = substitute(value, {{lane, 0}});
+  }
+  return branch(has_barriers() ? is_own_thread() : boolean(true), store(static_cast<int>(target->id), target.arg(0), value));
 }
 
 }  // namespace kiln::tir
