@@ -150,7 +150,10 @@ Expr largest_value(const Expr& size) {
 }
 
 bool provably_at_most(const Expr& a, const Expr& b) {
-  return a == b || a->range.high <= b->range.low || difference_reaches(a, b, 0);
+  if (a == b || a->range.high <= b->range.low) return true;
+  if (a.op() == Op::Min && (provably_at_most(a.arg(0), b) || provably_at_most(a.arg(1), b))) return true;
+  if (b.op() == Op::Max && (provably_at_most(a, b.arg(0)) || provably_at_most(a, b.arg(1)))) return true;
+  return difference_reaches(a, b, 0);
 }
 
 bool provably_less(const Expr& a, const Expr& b) { return a->range.high < b->range.low || difference_reaches(a, b, 1); }

@@ -25,7 +25,8 @@ Expr with_each_arg(const Expr& e, const Transform& transform) {
 Expr rewrite_unseen(const Expr& e, const std::function<Expr(const Expr&)>& rule, Substitution& done) {
   if (const auto found = done.find(e); found != done.end()) return found->second;
   const Expr rebuilt = with_each_arg(e, [&](const Expr& arg) { return rewrite_unseen(arg, rule, done); });
-  return done[e] = rule(rebuilt);
+  // An operation may fold to a load among its operands, which has been through the rule.
+  return done[e] = rebuilt.op() == Op::Load && e.op() != Op::Load ? rebuilt : rule(rebuilt);
 }
 
 class Substituter {

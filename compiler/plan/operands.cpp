@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <tuple>
 #include <utility>
 
 #include "compiler/expr/traverse.h"
@@ -41,7 +42,8 @@ class Cutter {
     while (count_arguments({&nest, 1}, false) > most_) {
       if (const Expr part = best_part(nest); part.defined()) {
         const Exprs axes = axes_in(part, nest.all_axes());
-        const Substitution stored{{part, store({.axes = axes, .value = part}, nest)}};
+        const Expr value = part.dtype() == DType::Index ? cast(DType::Int64, part) : part;
+        const Substitution stored{{part, cast(part.dtype(), store({.axes = axes, .value = value}, nest))}};
         nest.map_expressions([&](const Expr& e) { return substitute(e, stored); });
       } else if (nest.reduction && nest.value != nest.total()) {
         Nest sum{.axes = nest.axes, .reduction = nest.reduction, .term = nest.term, .value = nest.total()};
@@ -62,14 +64,16 @@ class Cutter {
   Expr best_part(const Nest& nest) const {
     const bool cuts_term = nest.reduction && operands_of(reduced_expressions(nest)).size() >= most_;
     Expr best;
-    std::pair<int64_t, int64_t> best_score;
+    std::tuple<bool, int64_t, int64_t> best_score;
     visit(cuts_term ? reduced_expressions(nest) : Exprs{nest.value}, [&](const Expr& e) {
-      if (!e->has_load || e.dtype() == DType::Index) return;
+      if (!e->has_load) return;
       const std::set<int64_t> operands = operands_of({e});
       if (operands.size() < 2 || operands.size() >= most_ || operands.contains(Nest::kTotal)) return;
       // Past the end of a shortened reduction, a term's loads may be out of range.
       if (!axes_in(e, nest.reduce_axes()).empty() && !nest.has_box_reduction()) return;
-      const std::pair score(-points_hint(axes_in(e, nest.all_axes())), std::ssize(operands));
+      // In memory an Index loses its range, so it is the last resort.
+      const std::tuple score(e.dtype() != DType::Index, -points_hint(axes_in(e, nest.all_axes())),
+                             std::ssize(operands));
       if (best.defined() && score < best_score) return;
       best = e;
       best_score = score;

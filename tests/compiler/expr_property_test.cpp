@@ -219,6 +219,12 @@ TEST_SUITE("expressions") {
     });
   }
 
+  TEST_CASE("a load is rewritten once, even where an operation folds to it") {
+    const auto element = [](int64_t id) { return load(DType::Float32, id, {}); };
+    const auto halve = [&](const Expr& e) { return e.op() == Op::Load ? element(e->id / 2) : e; };
+    CHECK(rewrite(max(element(4), element(5)), halve) == element(2));
+  }
+
   TEST_CASE("property: an index with a stride is its value at 0 and that many steps") {
     check_property(1000, [] {
       RandomExpressions random;

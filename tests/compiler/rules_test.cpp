@@ -186,6 +186,14 @@ TEST_SUITE("rules") {
     for (const Target& target : targets()) check_chosen(choices, target.name, {"chain"});
   }
 
+  TEST_CASE("a chain over any number of rows keeps only a block of them in shared memory") {
+    for (Workload workload : {softmax({37, 5}, 1), layer_normalization(11, 12)}) {
+      workload.make_dynamic(0, 0, "rows");
+      check_chosen(check_everywhere({workload}), "least vulkan", {"chain"});
+    }
+    check_everywhere({softmax({57, 11, 5}, 2), softmax({1001, 9}, 1)});
+  }
+
   TEST_CASE("pointwise nests and transposes equal plain loops") {
     const Choices choices = check_everywhere({
         pointwise({1}, 0),
