@@ -187,8 +187,8 @@ TEST_SUITE("rules") {
   }
 
   TEST_CASE("a chain over any number of rows keeps only a block of them in shared memory") {
-    for (Workload workload : {softmax({37, 5}, 1), layer_normalization(11, 12)}) {
-      workload.make_dynamic(0, 0, "rows");
+    for (Workload workload : {softmax({37, 20}, 1), layer_normalization(11, 28)}) {
+      workload.make_dynamic(0, 0, "rows", 40);
       check_chosen(check_everywhere({workload}), "least vulkan", {"chain"});
     }
     check_everywhere({softmax({57, 11, 5}, 2), softmax({1001, 9}, 1)});
