@@ -4,6 +4,7 @@
 #include <atomic>
 #include <deque>
 #include <optional>
+#include <span>
 
 #include "vm/error.h"
 #include "vm/integer.h"
@@ -13,7 +14,14 @@ namespace {
 
 constexpr uint64_t kGranule = 256;  // the strictest alignment that a device may ask of a binding
 constexpr uint64_t kSmallestBlock = 8 << 20;
-constexpr uint64_t kIdleBytes = 128 << 20;
+
+// Allocating takes milliseconds, so empty blocks are kept up to a share of the device's memory.
+uint64_t most_idle_bytes(const Adapter& adapter) {
+  uint64_t largest = 0;
+  for (const VkMemoryHeap& heap : std::span(adapter.memory.memoryHeaps, adapter.memory.memoryHeapCount))
+    largest = std::max(largest, heap.size);
+  return largest / 32;
+}
 
 Address reserve_addresses(uint64_t bytes) {
   static std::atomic<Address> next = Address{1} << 62;
@@ -117,7 +125,8 @@ Memory Heap::allocate(Side side, size_t bytes) {
     const std::scoped_lock lock(mutex_);
     for (auto entry = blocks_.begin(); address == 0; ++entry) {
       if (entry == blocks_.end()) {
-        drop_idle_blocks(size > kIdleBytes ? 0 : kIdleBytes);
+        const uint64_t idle = most_idle_bytes(gpu_->adapter);
+        drop_idle_blocks(size > idle ? 0 : idle);
         entry = add_block(side, std::max(size, std::min<uint64_t>(kSmallestBlock, gpu_->description.allocation_bytes)));
       }
       if (entry->second->side != side) continue;
@@ -133,7 +142,7 @@ void Heap::release(Address address, uint64_t bytes) {
   const std::scoped_lock lock(mutex_);
   const auto& [start, block] = *std::prev(blocks_.upper_bound(address));
   block->give_back(address - start, bytes);
-  if (block->is_idle()) drop_idle_blocks(kIdleBytes);
+  if (block->is_idle()) drop_idle_blocks(most_idle_bytes(gpu_->adapter));
 }
 
 // The newest are kept: where sizes grow, those are the ones that fit.

@@ -230,8 +230,9 @@ KILN_API kiln_status kiln_model_prepare_dynamic(kiln_model* model, const kiln_te
                                                 const kiln_dynamic_axis* axes, size_t axis_count, kiln_error** error);
 
 /* Shows what kiln_model_prepare would build for a target, which need not be present; null is the model's own.
- * The stage is "stages", "schedule", "tir", "llvm", "asm" or "plan". The callback gets a file name, which holds
- * only letters, digits, '_' and '.', and that file's text: one for each kernel where the stage has kernels. */
+ * The stage is "stages", "schedule", "tir", "plan" or one of the target's own: "llvm" and "asm" for a CPU, "llvm" and
+ * "ptx" for CUDA, "spirv" and the binary "spv" for Vulkan. The callback gets a file name, which holds only letters,
+ * digits, '_' and '.', and that file's text: one for each kernel where the stage has kernels. */
 KILN_API kiln_status kiln_model_dump(kiln_model* model, const kiln_tensor* inputs, size_t input_count,
                                      const char* target, const char* stage, kiln_text_callback callback, void* user,
                                      kiln_error** error);
