@@ -101,7 +101,9 @@ Workload random_workload() {
     case 3: return layer_normalization(random_size(40), random_size(1100));
     case 4: return max_pool(random_shape(4, 20'000), draw(2, 3), draw(1, 2));
     case 5:
-    case 6: return reduction(one_of({"ReduceSum", "ReduceMax"}), shape, {axes.begin(), axes.begin() + draw(1, rank)});
+    case 6:
+      return reduction(one_of({"ReduceSum", "ReduceMax"}), shape, {axes.begin(), axes.begin() + draw(1, rank)},
+                       one_of({DType::Float32, DType::Float16}));
     default: return random_contraction();
   }
 }

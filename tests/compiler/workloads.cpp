@@ -133,9 +133,10 @@ Workload max_pool(const Integers& shape, int64_t window, int64_t stride) {
 Workload reduction(const std::string& op, const Integers& shape, const Integers& axes, DType dtype) {
   Workload w{fmt::format("{} of {}[{}] over {}", op, name_of(dtype), fmt::join(shape, ", "), fmt::join(axes, ", "))};
   const bool sums = op == "ReduceSum";
-  // A maximum of negative numbers shows a stray zero.
-  const Array x = sums ? small_integers(dtype, shape, 1)
-                       : tabulate(dtype, shape, [n = 0](const Integers&) mutable { return -1 - (n += 7919) % 10007; });
+  // A maximum of negative numbers shows a stray zero, and a sum of them an accumulator that is too narrow.
+  const Array x =
+      sums ? tabulate(dtype, shape, [n = int64_t{0}](const Integers&) mutable { return -((n += 7919) % 10007 % 7); })
+           : tabulate(dtype, shape, [n = int64_t{0}](const Integers&) mutable { return -1 - (n += 7919) % 10007; });
   w.output(w.node(op, {w.input(x), w.integers(axes)}));
 
   Integers kept = shape;
