@@ -47,7 +47,7 @@ class RandomExpressions {
     const auto factor = [&] { return number(DType::Index, {one_of({2, 3, 4, 6, 8, 12, -1, -3, 1, 0})}); };
     if (depth <= 0 && from_data && chance(30)) return convert(DType::Index, data(one_of({DType::Int64, DType::Int32})));
     if (depth <= 0) return chance(75) ? one_of(variables_) : number(DType::Index, {draw(-4, 13)});
-    const Sample a = operand();
+    Sample a = operand();
     switch (draw(0, 10)) {
       case 0:
       case 1: return make(Op::Add, {make(Op::Mul, {a, factor()}), operand()});

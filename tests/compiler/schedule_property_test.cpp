@@ -31,7 +31,7 @@ class RandomStages {
 
   static Expr index(const Exprs& axes) {
     if (axes.empty()) return draw(0, 1);
-    const Expr a = one_of(axes);
+    Expr a = one_of(axes);
     switch (draw(0, 8)) {
       case 0: return a * draw(1, 2) + one_of(axes) + draw(0, 1);
       case 1: return a->limit - 1 - a;
