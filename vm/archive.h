@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstring>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -66,8 +65,7 @@ class ArchiveReader {
       if (is_there != 0) read(value.emplace());
     } else if constexpr (Flat<T>) {
       ensure(sizeof value <= rest_.size(), "an archive is whole");
-      std::memcpy(&value, rest_.data(), sizeof value);
-      rest_.remove_prefix(sizeof value);
+      rest_.remove_prefix(rest_.copy(reinterpret_cast<char*>(&value), sizeof value));
     } else {
       fields(*this, value);
     }

@@ -81,7 +81,8 @@ def decoder(path: Path, threads: int) -> None:
     plans: list[int] = []
     _, last = decode(contest.model.run, first, lambda: plans.append(contest.model.stats.plans_built))
     contest.check(last)
-    ours, theirs = np.median([[decode(run, first)[0] for run in (contest.model.run, contest.reference)] for _ in range(3)], 0)
+    rounds = [[decode(run, first)[0] for run in (contest.model.run, contest.reference)] for _ in range(3)]
+    ours, theirs = np.median(rounds, axis=0)
     print(
         f"decoder for 256 steps: {plans[-1]} plans, the last built in step {plans.index(plans[-1]) + 1};"
         f" a step takes {duration(ours)}, and {duration(theirs)} in ONNX Runtime ({theirs / ours:.2f}x)"

@@ -26,7 +26,8 @@ def diamonds(i: int) -> tuple[str, list[str]]:
 
 
 def layers(i: int) -> tuple[str, list[str]]:
-    return [("MatMul", [f"v{i}", f"w{i}"]), ("Add", [f"v{i}", "v0"]), ("Tanh", [f"v{i}"]), ("Softmax", [f"v{i}"])][i % 4]
+    x = f"v{i}"
+    return [("MatMul", [x, f"w{i}"]), ("Add", [x, "v0"]), ("Tanh", [x]), ("Softmax", [x])][i % 4]
 
 
 def make_model(pattern: Pattern, count: int) -> bytes:
@@ -59,7 +60,7 @@ def seconds_to_result(model: bytes) -> tuple[float, float]:
 
 
 def run_scaling() -> None:
-    print(f"{'ms to load and run once':<24}{'2,000 nodes':>13}{'20,000':>9}{'ratio':>8}{'ONNX Runtime':>15}{'20,000':>9}")
+    print("ms to load and run once   2,000 nodes   20,000   ratio   ONNX Runtime   20,000")
     for pattern in (chain, diamonds, layers):
         (small, their_small), (large, their_large) = (seconds_to_result(make_model(pattern, n)) for n in (2000, 20000))
         print(
