@@ -57,7 +57,7 @@ def encoder(path: Path, threads: int, seconds: float) -> None:
         f"encoder at lengths 1 to 256 in random order: {contest.model.stats.plans_built} plans;"
         f" {resident[31]:.0f} MB resident after 32 calls, {resident[-1]:.0f} MB after 256"
     )
-    for length in (5, 16, 77, 256):
+    for length in (5, 9, 16, 77, 256):
         contest.compare_with_exact(f"length {length}", tokens(length), seconds)
 
 

@@ -70,7 +70,7 @@ int64_t most_rows(const Domain& d, const Contraction& match, const Exprs& rows) 
 
 // What a symbolic size leaves over in this call says nothing about the next, so it counts as one that tiles divide.
 Tile area_to_cover(const Domain& d, const Exprs& rows, int64_t row_count) {
-  constexpr Tile kEven{840, 4};
+  constexpr Tile kEven{24, 4};
   const bool has_fixed_rows = product(limits_of(rows)).is_const() || row_count < points_hint(rows);
   return {has_fixed_rows ? row_count : kEven.rows,
           d.lane_axis()->limit.is_const() ? div_up(d.loop(d.lane_axis()).size, d.lanes()) : kEven.vectors};
@@ -107,7 +107,7 @@ void prefetch_next_panel(const Domain& d, const Expr& packed, const Exprs& rows,
   const int64_t line = kCacheLine / size_of(packed.dtype());
   const Expr share = ceil_div(width, max(ceil_div(product(limits_of(rows)), tile.rows), 1));
   // With a symbolic number of rows the share may be whole lines or a sliver of one.
-  const int64_t count = share.is_const() ? div_up(share->integer, line) : std::min<int64_t>(div_up(width, line), 2);
+  const int64_t count = div_up(share.is_const() ? share->integer : width, line);
   const Expr spacing = share.is_const() ? line : share / count;
   const Expr steps = flat_position(rows) / tile.rows * d.nest().terms_hint() + flat_position(reduce);
 
