@@ -10,6 +10,8 @@ template auto fmt::detail::decimal_point_impl(fmt::detail::locale_ref) -> char;
 
 namespace kiln {
 
-void report_bug(const char* broken_invariant) { fail(Status::Internal, "bug in kiln: expected that {}", broken_invariant); }
+void report_bug(const char* broken_invariant) {
+  fail(Status::Internal, "bug in kiln: expected that {}", broken_invariant);
+}
 
 }  // namespace kiln

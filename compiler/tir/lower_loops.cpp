@@ -255,7 +255,8 @@ Block NestLowering::write(const Point& at, const Expr& total) {
     const Expr& lane = variables_[loops_.order.back()];
     if (!uses(target, lane)) value = substitute(value, {{lane, 0}});
   }
-  return branch(has_barriers() ? is_own_thread() : boolean(true), store(static_cast<int>(target->id), target.arg(0), value));
+  return branch(has_barriers() ? is_own_thread() : boolean(true),
+                store(static_cast<int>(target->id), target.arg(0), value));
 }
 
 }  // namespace kiln::tir
