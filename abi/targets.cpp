@@ -37,9 +37,8 @@ constexpr Kind kCpu{
 // The variant of a GPU device is its position in the list; none is the first.
 int ordinal_of(std::string_view variant) {
   int ordinal = 0;
-  const char* end = variant.data() + variant.size();
-  const auto [stop, problem] = std::from_chars(variant.data(), end, ordinal);
-  if (variant.empty() || (stop == end && problem == std::errc())) return ordinal;
+  const auto [stop, problem] = std::from_chars(variant.begin(), variant.end(), ordinal);
+  if (variant.empty() || (stop == variant.end() && problem == std::errc())) return ordinal;
   fail(Status::InvalidArgument,
        "a GPU is chosen by its number, as in \"cuda:1\" or \"vulkan:1\", and this name has \"{}\"", variant);
 }

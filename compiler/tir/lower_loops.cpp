@@ -110,7 +110,7 @@ bool NestLowering::repeats(Pending pending, const Point& at) const {
 Expr NestLowering::limit_of(int id, const Expr& extent) const {
   constexpr int64_t kMostCopies = 256;
   if (!is_flattened(id)) {
-    const Expr largest = largest_value(extent);
+    Expr largest = largest_value(extent);
     if (largest == extent || largest->range.high <= kMostCopies) return largest;
     // Interval analysis can be loose, but no box is larger than its nest.
     return min(largest, derive_extents(loops_, whole_windows(nest_), {})[id]);

@@ -31,8 +31,8 @@ std::optional<Tiling> row_reduction(Domain& d) {
   inner.push_back(steps);
   std::vector<Loop> tile = d.loops(unrolled);
   tile.push_back(lanes);
-  const Tiling tiling{d.loops(without(d.spatial(), unrolled)),
-                      div_up(d.nest().terms_hint(), d.lanes()) * term_cost * points_hint(unrolled) + 16};
+  Tiling tiling{d.loops(without(d.spatial(), unrolled)),
+                div_up(d.nest().terms_hint(), d.lanes()) * term_cost * points_hint(unrolled) + 16};
   d.arrange(tiling.outer, inner, tile);
   return tiling;
 }
