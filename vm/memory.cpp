@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <mimalloc.h>
 #include <sys/mman.h>
+#include <sys/sysinfo.h>
 
 #include <algorithm>
 #include <cstdint>
@@ -33,10 +34,19 @@ void ask_for_huge_pages(std::byte* data, size_t bytes) {
   if (bytes >= skip + kHugePage) madvise(data + skip, (bytes - skip) / kHugePage * kHugePage, MADV_HUGEPAGE);
 }
 
+size_t memory_and_swap() {
+  struct sysinfo machine{};
+  sysinfo(&machine);
+  return (machine.totalram + machine.totalswap) * machine.mem_unit;
+}
+
 }  // namespace
 
 Memory allocate_host(size_t bytes) {
   static const Mimalloc mimalloc;
+  // mimalloc maps without reserving, so it would grant this, and the process would be killed while filling it.
+  static const size_t most = memory_and_swap();
+  if (bytes > most) fail(Status::OutOfMemory, "cannot allocate {} bytes: this machine has {}", bytes, most);
   auto* data = static_cast<std::byte*>(mimalloc.allocate(std::max<size_t>(bytes, 1), kAlignment));
   if (!data) fail(Status::OutOfMemory, "cannot allocate {} bytes", bytes);
   ask_for_huge_pages(data, bytes);
