@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <unordered_map>
 #include <unordered_set>
 
 #include "compiler/expr/traverse.h"
@@ -17,6 +18,7 @@ constexpr double kMemoryCost = 8;
 constexpr int64_t kDeepestChain = 400;
 constexpr size_t kMostAccesses = 32;
 constexpr size_t kLargestIndex = 96;
+constexpr size_t kLongestIndexText = 1024;
 
 // Where a stage would be evaluated if it were inlined: for each stage with loops of its own, the loads of it in
 // terms of that one's axes.
@@ -39,10 +41,16 @@ bool is_view(const Expr& body) {
          (body.op() == Op::Load && std::ranges::none_of(body.args(), [](const Expr& i) { return i->has_load; }));
 }
 
-size_t node_count(const Expr& e) {
-  size_t count = 0;
-  visit(e, [&](const Expr&) { ++count; });
-  return count;
+// Each reshape uses the index before it twice, so few nodes can stand for a huge tree, and bounds are found on the
+// tree.
+bool is_small_index(const Expr& access) {
+  std::unordered_map<Expr, size_t> written_out;
+  visit(access, [&](const Expr& e) {
+    size_t size = 1;
+    for (const Expr& arg : e.args()) size += written_out.at(arg);
+    written_out[e] = std::min(size, kLongestIndexText + 1);
+  });
+  return written_out.size() <= kLargestIndex && written_out.at(access) <= kLongestIndexText;
 }
 
 double points(const Exprs& axes) {
@@ -114,7 +122,7 @@ class Inliner {
     double evaluated = stage.copies * points(stages_[id].axes);
     for (const auto& [root, loads] : demand.accesses) {
       accesses += loads.size();
-      indices_are_small &= std::ranges::all_of(loads, [](const Expr& e) { return node_count(e) <= kLargestIndex; });
+      indices_are_small &= std::ranges::all_of(loads, is_small_index);
       leaves_constants |= stages_[id].is_constant && !stages_[root].is_constant;
       evaluated += evaluations(id, root, loads);
     }
