@@ -84,8 +84,8 @@ std::string key_of(const Signature& signature, const Program& program) {
     const std::vector<int64_t> numbers = numbers_of(input, decides_shape);
     for (int n = 0; n < numbers.size(); ++n) {
       const bool is_free = free != signature.free.end() && free->input == i && free->index == n;
-      key +=
-          is_free ? fmt::format(" {}..{}~{}", free->least, free->most, free->typical) : fmt::format(" {}", numbers[n]);
+      key += is_free ? fmt::format(" {}..{}~{}{}", free->least, free->most, free->typical, free->is_declared ? "!" : "")
+                     : fmt::format(" {}", numbers[n]);
       free += is_free ? 1 : 0;
     }
   }

@@ -20,7 +20,8 @@ struct FreeSize {
   int index = 0;  // an axis or, of an input that decides a shape, an element
   int64_t least = 2;
   int64_t most = kMaxTensorBytes;
-  int64_t typical = 0;  // what to tune for, or 0 to leave that to the compiler
+  int64_t typical = 0;       // what to tune for, or 0 to leave that to the compiler
+  bool is_declared = false;  // by the host, rather than seen to change
 };
 
 // What a plan is asked for.

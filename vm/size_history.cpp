@@ -26,6 +26,7 @@ std::vector<FreeSize> SizeHistory::observe(RegionInputs inputs, bool exact) {
       const int64_t most =
           inputs[i]->dtype == DType::Int32 && region_->inputs[i].decides_shape ? INT32_MAX : kMaxTensorBytes;
       FreeSize size = is_declared ? declared->second : FreeSize{i, n, 2, most};
+      size.is_declared = is_declared;
       size.least = std::max<int64_t>(size.least, 2);
       // An element may count from the end of an axis. There it is -1 that has meanings of its own.
       if (value < 0) size = {i, n, -most, -2};

@@ -1,10 +1,13 @@
 #include "compiler/plan/compiler.h"
 
+#include <algorithm>
+
 #include "compiler/expr/traverse.h"
 #include "compiler/ops/registry.h"
 #include "compiler/plan/emit.h"
 #include "compiler/plan/grouping.h"
 #include "compiler/plan/layout.h"
+#include "compiler/plan/long_reductions.h"
 #include "compiler/plan/operands.h"
 #include "compiler/tir/passes.h"
 #include "vm/error.h"
@@ -82,6 +85,8 @@ std::unique_ptr<Compiler::Planned> Compiler::plan(const Signature& signature, Sy
   const SizeOracle holds = [&](const Expr& condition) { return stages.holds(condition); };
   const std::vector<FusedStage> fused = fuse(stages, boundary.outputs);
   Dataflow flow = build_dataflow(stages, fused, boundary.outputs);
+  // A host that declares a range is promised that no size within it compiles.
+  if (std::ranges::none_of(signature.free, &FreeSize::is_declared)) guard_short_reductions(flow, holds);
   limit_operands(flow, limits.buffers);
   choose_layouts(flow, rules);
   const std::vector<Group> groups = form_groups(flow, rules, limits.buffers);

@@ -90,6 +90,28 @@ def test_size_that_no_symbol_can_follow_still_gives_right_results(device):
     run_all(model, device, [{"x": normal(1, 1, n)} for n in (10, 13, 21, 10)])
 
 
+MEAN = parse("(float[n, m] x) => (y) <int64[1] rows = {0}> { y = ReduceMean(x, rows) }")
+
+
+def test_very_long_sum_is_accurate_after_short_ones(device):
+    model = kiln.load(MEAN, device)
+    for shape in [(2, 3), (5, 9), (1000, 4), (2**21, 9), (3 * 2**19, 5)]:
+        np.testing.assert_allclose(model.run({"x": np.full(shape, 0.1, np.float32)})[0], 0.1, rtol=1e-3)
+    assert model.stats.plans_built == 3
+
+
+def test_declared_range_holds_for_long_sums_too():
+    model = kiln.load(MEAN)
+    model.prepare({"x": (4, 2)}, dynamic={"x": {0: (2, None)}})
+    assert model.run({"x": np.ones((2**21, 2), np.float32)}, compile=False)[0].tolist() == [[1, 1]]
+
+
+def test_long_run_of_shuffles_compiles(device):
+    steps = " ".join(f"t{i} = Transpose(v{i}) v{i + 1} = Reshape(t{i}, shape)" for i in range(60))
+    model = parse(f"(float[6, 35] v0) => (v60) <int64[2] shape = {{6, 35}}> {{ {steps} }}")
+    assert run_all(model, device, [{"v0": normal(6, 35)}]) == [1]
+
+
 def test_generic_plan_refuses_what_an_exact_one_would():
     model = kiln.load(parse("(int64[3] shape) => (y) { all = ConstantOfShape(shape) y = ReduceSum(all) }"))
     for shape in ([2, 3, 4], [5, 6, 7]):
