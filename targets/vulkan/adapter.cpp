@@ -111,6 +111,8 @@ Description describe(VkPhysicalDevice device) {
   d.rounds_to_even32 = floats.shaderRoundingModeRTEFloat32 &&
                        floats.roundingModeIndependence != VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE;
   d.fuses_fma = std::ranges::count(kVendorsWithFma, core.properties.vendorID) > 0;
+  // lavapipe's guard against shaders that never end.
+  if (core.properties.vendorID == VK_VENDOR_ID_MESA) d.loop_trips = 65535;
   if (is_discrete) d.multiprocessors = kDesktop.multiprocessors;
   if (nvidia.shaderSMCount > 0) d.multiprocessors = nvidia.shaderSMCount;
   return d;

@@ -26,9 +26,10 @@ struct Description {
   bool keeps_subnormals32 = false;
   bool rounds_to_even32 = false;
 
-  // Vulkan has no query for these two.
+  // Vulkan has no query for these.
   bool fuses_fma = false;
   int32_t multiprocessors = 8;
+  int64_t loop_trips = INT64_MAX;  // of all the loops of one thread together, after which the driver ends them silently
 };
 
 // A desktop GPU, for showing code where there is no device.
@@ -57,7 +58,8 @@ constexpr Description cut_to_minimum(const Description& device) {
   return {.keeps_specials32 = device.keeps_specials32,
           .keeps_subnormals32 = device.keeps_subnormals32,
           .rounds_to_even32 = device.rounds_to_even32,
-          .fuses_fma = device.fuses_fma};
+          .fuses_fma = device.fuses_fma,
+          .loop_trips = device.loop_trips};
 }
 
 }  // namespace kiln::vulkan

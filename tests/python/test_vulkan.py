@@ -30,6 +30,14 @@ def test_software_device_is_validated(device):
 
 
 @MINIMUM
+def test_loop_of_more_than_65535_trips_runs_to_its_end(device):
+    text = "(int32[n, m] x) => (y) <int64[1] rows = {0}> { y = ReduceSum(x, rows) }"
+    model = kiln.load(parse(text), device)
+    for rows, columns in [(2, 3), (5, 9), (65530, 9), (65533, 9), (65534, 9), (65535, 9), (65536, 9), (100_000, 9)]:
+        assert model.run({"x": np.ones((rows, columns), np.int32)})[0].tolist() == [[rows] * columns]
+
+
+@MINIMUM
 def test_grid_beyond_65535_workgroups_is_folded(device):
     side = 65535 * 128 + 1001
     x = np.arange(side, dtype=np.int32)

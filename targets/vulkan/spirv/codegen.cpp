@@ -27,6 +27,20 @@ struct Needs {
   bool error_word = false;
 };
 
+// At most how often one thread reaches the test of a loop. Threads that run as lanes take both sides of a branch.
+Expr loop_trips(const tir::Block& block) {
+  Expr trips = 0;
+  for (const tir::Stmt& stmt : block) {
+    Expr within = loop_trips(stmt.body) + loop_trips(stmt.otherwise);
+    if (stmt.kind == tir::Stmt::Kind::For) {
+      const Expr& limit = stmt.var->limit;
+      within = limit * within + (stmt.loop == tir::LoopKind::Serial ? limit + 1 : Expr(0));
+    }
+    trips = trips + within;
+  }
+  return trips;
+}
+
 // Without these a driver may assume that there is no NaN, infinity or signed zero.
 void set_float_controls(Module& module, const vulkan::Description& device, const Needs& needs) {
   const auto ask_for = [&](spv::Capability capability, spv::ExecutionMode mode, uint32_t bits) {
@@ -61,7 +75,8 @@ Expr is_supported(const tir::Kernel& kernel, const vulkan::Description& device) 
                     4 * (1 + kernel.sizes.size()) <= device.push_constant_bytes &&
                     packed_shared_bytes(kernel) + Exchanges(kernel, device).shared_bytes <= device.shared_bytes &&
                     std::ranges::count(kernel.buffers, tir::Scope::Scratch, &tir::Buffer::scope) == 0;
-  return fits ? IndexWidths().condition_for(kernel) : boolean(false);
+  if (!fits) return boolean(false);
+  return IndexWidths().condition_for(kernel) & (loop_trips(kernel.body) <= device.loop_trips);
 }
 
 vulkan::Image generate(const tir::Kernel& kernel, const vulkan::Description& device) {
