@@ -22,8 +22,9 @@ std::string nest_text(const Nest& nest, ExprPrinter& print) {
 
 std::string loops_text(const Loops& loops) {
   std::string text;
-  for (const auto& [is_split, whole, outer, inner, factor] : loops.transforms) {
-    text += is_split ? fmt::format("  a{}, a{} = split a{} by {}\n", outer, inner, whole, factor)
+  for (const auto& [is_split, whole, outer, inner, factor, is_even] : loops.transforms) {
+    text += is_split ? fmt::format("  a{}, a{} = split a{} by {}{}\n", outer, inner, whole, is_even ? "at most " : "",
+                                   factor)
                      : fmt::format("  a{} = merge a{}, a{}\n", whole, outer, inner);
   }
   constexpr const char* kBindings[] = {"", ":unrolled", ":vector", ":task", ":thread"};

@@ -18,6 +18,10 @@ Loops Schedule::unscheduled(const Nest& nest, int subgroup_size) {
   return loops;
 }
 
+Expr even_tile(const Expr& extent, int64_t most) {
+  return max(min(ceil_div(extent, max(ceil_div(extent, most), 1)), most), 1);
+}
+
 void refuse_schedule(const char* primitive, Axis axis, const char* reason) {
   fail(Status::Internal, "illegal schedule: {} of axis a{} of nest {}: {}", primitive, axis.id, axis.nest, reason);
 }
@@ -73,6 +77,12 @@ std::pair<Axis, Axis> Schedule::split(Axis axis, int64_t factor) {
   *place = inner;
   loops.order.insert(place, outer);
   return {{axis.nest, outer}, {axis.nest, inner}};
+}
+
+std::pair<Axis, Axis> Schedule::split_evenly(Axis axis, int64_t most) {
+  const std::pair<Axis, Axis> parts = split(axis, most);
+  loops_[axis.nest].transforms.back().is_even = true;
+  return parts;
 }
 
 Axis Schedule::merge(Axis outer, Axis inner) {

@@ -61,6 +61,7 @@ struct Loops {
     bool is_split;
     int whole, outer, inner;
     int64_t factor;  // of a split
+    bool is_even;    // the inner extent is even_tile(extent of whole, factor)
   };
 
   // In each iteration of the loop `at`, asks for the element of a buffer at `address`, an expression of the nest's
@@ -114,6 +115,8 @@ class Schedule {
 
   // Gives the outer and the inner part, which has `factor` iterations. The factor need not divide the extent.
   std::pair<Axis, Axis> split(Axis axis, int64_t factor);
+  // The same number of parts, but of nearly equal size. That spares a symbolic extent a last tile that is a sliver.
+  std::pair<Axis, Axis> split_evenly(Axis axis, int64_t most);
   // Takes the inner axis's place.
   Axis merge(Axis outer, Axis inner);
   // Puts these loops, in this order, into the places that they hold now.
@@ -147,6 +150,9 @@ class Schedule {
   std::vector<Loops> loops_;
   std::vector<Nest> preludes_;
 };
+
+// The least size of a tile with which `extent` takes no more tiles than with `most`.
+Expr even_tile(const Expr& extent, int64_t most);
 
 [[noreturn]] void refuse_schedule(const char* primitive, Axis axis, const char* reason);
 // Refuses what can only be judged once all the choices are made, such as a vector loop that is not innermost.

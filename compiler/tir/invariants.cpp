@@ -36,7 +36,7 @@ Exprs invariant_indices(const Stmt& loop) {
 }
 
 Block unswitch_tail(const Block& block) {
-  constexpr int64_t kMostCopies = 8;
+  constexpr int64_t kMostCopies = 9;
   Exprs bound;
   Expr extent;
   visit(block, [&](const Stmt& stmt) {

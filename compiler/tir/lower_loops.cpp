@@ -199,7 +199,7 @@ std::optional<int> NestLowering::split_to_specialize(Pending pending, const Poin
   const auto flattened = [&](int id) { return is_flattened(id); };
   for (int t = 0; t < loops_.transforms.size(); ++t) {
     const Loops::Transform& split = loops_.transforms[t];
-    if (!split.is_split || at.choices.contains(t) || is_exact(split, at.extents)) continue;
+    if (!split.is_split || split.is_even || at.choices.contains(t) || is_exact(split, at.extents)) continue;
     if (is_reduce(split.whole) && phase != Phase::Update) continue;
     const std::vector<int> outer = loops_under(loops_, split.outer);
     const std::vector<int> inner = loops_under(loops_, split.inner);

@@ -101,7 +101,7 @@ struct RandomLoops {
       if (free.size() > 1 && info(free[0]).is_reduce == info(free[1]).is_reduce && chance(60)) {
         s.merge(free[0], free[1]);
       } else if (!free.empty()) {
-        s.split(free[0], draw(1, 5));
+        chance(25) ? s.split_evenly(free[0], draw(1, 5)) : s.split(free[0], draw(1, 5));
       }
     }
   }

@@ -15,11 +15,14 @@ struct Tile {
   int64_t vectors = 1;
 };
 
+// Stands for symbolic sizes. Few rows favour a tall tile, which takes a short input in one pass over the weights.
+constexpr Tile kUnknown{9, 4};
+
 // The cycles of one step, on a core that starts two multiply-adds of four cycles and two loads in each.
 double step_cycles(Tile tile, int64_t terms, const CpuTarget& cpu) {
   if (tile.rows == 0 || tile.vectors == 0) return 0;
   const int64_t bytes = tile.vectors * cpu.vector_bytes;
-  const double bytes_per_cycle = terms * bytes <= cpu.l2_bytes * 3 / 4 ? 32 : 14;
+  const double bytes_per_cycle = terms * bytes <= cpu.l2_bytes * 3 / 4 ? 26 : 14;
   const auto multiplies = static_cast<double>(tile.rows * tile.vectors);
   const auto loads = static_cast<double>(tile.rows + tile.vectors);
   return std::max({multiplies / 2, loads / 2, 4.0, static_cast<double>(bytes) / bytes_per_cycle}) + 0.05 * loads + 0.1;
@@ -63,17 +66,18 @@ int64_t most_rows(const Domain& d, const Contraction& match, const Exprs& rows) 
     const int64_t step = rows.empty() ? 0 : step_hint(access, d.buffers(), rows.back()) * size_of(access.dtype());
     return step > 0 && step % 4096 == 0;
   };
-  // Each height of a symbolic axis's last tile has code of its own.
-  const bool is_symbolic = !product(limits_of(rows)).is_const();
-  return is_symbolic || std::ranges::any_of(buffer_loads(match.scalar), aliases) ? 8 : 14;
+  if (std::ranges::any_of(buffer_loads(match.scalar), aliases)) return 8;
+  // Each height of a symbolic axis's tiles has code of its own, and rows that are not evenly spaced take a register
+  // each.
+  if (product(limits_of(rows)).is_const()) return 14;
+  return contiguous_run(rows.back(), rows, buffer_loads(match.scalar), d.buffers()) == rows ? kUnknown.rows : 6;
 }
 
-// What a symbolic size leaves over in this call says nothing about the next, so it counts as one that tiles divide.
-Tile area_to_cover(const Domain& d, const Exprs& rows, int64_t row_count) {
-  constexpr Tile kEven{24, 4};
+// What a symbolic size leaves over in this call says nothing about the next.
+Tile area_to_cover(const Domain& d, const Exprs& rows, int64_t row_count, int64_t tallest) {
   const bool has_fixed_rows = product(limits_of(rows)).is_const() || row_count < points_hint(rows);
-  return {has_fixed_rows ? row_count : kEven.rows,
-          d.lane_axis()->limit.is_const() ? div_up(d.loop(d.lane_axis()).size, d.lanes()) : kEven.vectors};
+  return {has_fixed_rows ? row_count : tallest,
+          d.lane_axis()->limit.is_const() ? div_up(d.loop(d.lane_axis()).size, d.lanes()) : kUnknown.vectors};
 }
 
 bool should_pack(const Domain& d, const Contraction& match) {
@@ -109,7 +113,9 @@ void prefetch_next_panel(const Domain& d, const Expr& packed, const Exprs& rows,
   // With a symbolic number of rows the share may be whole lines or a sliver of one.
   const int64_t count = div_up(share.is_const() ? share->integer : width, line);
   const Expr spacing = share.is_const() ? line : share / count;
-  const Expr steps = flat_position(rows) / tile.rows * d.nest().terms_hint() + flat_position(reduce);
+  const Expr row_count = product(limits_of(rows));
+  const Expr height = row_count.is_const() ? tile.rows : even_tile(row_count, tile.rows);
+  const Expr steps = flat_position(rows) / height * d.nest().terms_hint() + flat_position(reduce);
 
   const int buffer = static_cast<int>(packed->id);
   const Expr panel = d.buffers().at(buffer).address(packed.args()) - flat_position(reduce) * width;
@@ -132,8 +138,8 @@ std::optional<Tiling> contraction(Domain& d) {
   const std::optional<Loop> row_loop = rows.empty() ? std::nullopt : std::optional(d.merge(rows));
   const Loop columns = d.loop(d.lane_axis());
   const int64_t terms = d.nest().terms_hint();
-  const Tile tile =
-      best_tile(area_to_cover(d, rows, row_loop ? row_loop->size : 1), terms, most_rows(d, *match, rows), d.cpu());
+  const int64_t tallest = most_rows(d, *match, rows);
+  const Tile tile = best_tile(area_to_cover(d, rows, row_loop ? row_loop->size : 1, tallest), terms, tallest, d.cpu());
 
   // A tile of one vector has a load for every multiply-add, unless the steps along a window share theirs.
   const Expr sliding = rows.empty() || tile.vectors > 1 ? Expr() : sliding_axis(d.nest(), rows.back());
@@ -149,9 +155,10 @@ std::optional<Tiling> contraction(Domain& d) {
   std::vector<Loop> block{registers, lanes};
 
   const Exprs other_rows = without(without(d.spatial(), without(d.spatial(), match->rows)), rows);
+  const bool is_even = !product(limits_of(rows)).is_const() && !d.schedule().group().is_chain;
   std::vector<Loop> row_loops = d.loops(other_rows);
   if (row_loop) {
-    const auto [row_tiles, tile_rows] = d.split(*row_loop, tile.rows);
+    const auto [row_tiles, tile_rows] = d.split(*row_loop, tile.rows, is_even);
     row_loops.push_back(row_tiles);
     block.insert(block.begin(), tile_rows);
   }

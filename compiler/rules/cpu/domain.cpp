@@ -48,8 +48,8 @@ Loop Domain::merge(const Exprs& axes) const {
   return merged;
 }
 
-std::pair<Loop, Loop> Domain::split(Loop whole, int64_t factor) const {
-  const auto [outer, inner] = schedule_.split(whole.axis, factor);
+std::pair<Loop, Loop> Domain::split(Loop whole, int64_t factor, bool evenly) const {
+  const auto [outer, inner] = evenly ? schedule_.split_evenly(whole.axis, factor) : schedule_.split(whole.axis, factor);
   return {{outer, div_up(whole.size, factor)}, {inner, std::min(whole.size, factor)}};
 }
 

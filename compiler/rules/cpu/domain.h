@@ -47,7 +47,7 @@ class Domain {
   void remove(const Expr& axis) { std::erase(spatial_, axis); }
 
   Loop merge(const Exprs& axes) const;
-  std::pair<Loop, Loop> split(Loop loop, int64_t factor) const;
+  std::pair<Loop, Loop> split(Loop loop, int64_t factor, bool evenly = false) const;
 
   // Orders the loops as listed, and binds the last of `tile` to lanes and the others in it to be unrolled.
   void arrange(const std::vector<Loop>& outer, const std::vector<Loop>& reduce, const std::vector<Loop>& tile) const;

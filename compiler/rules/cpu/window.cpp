@@ -4,12 +4,7 @@
 #include "vm/integer.h"
 
 namespace kiln::cpu {
-namespace {
-
-// The largest tile up to `most` that cuts `extent` into nearly equal parts.
-int64_t even_tile(int64_t extent, int64_t most) { return div_up(extent, div_up(extent, std::max<int64_t>(most, 1))); }
-
-}  // namespace
+namespace {}  // namespace
 
 // Each lane has its own output and reduces alone: depthwise convolution, pooling, and reductions down columns.
 // The tile holds enough accumulators to hide latency, along a row where neighbours share loads and else along the
@@ -26,13 +21,14 @@ std::optional<Tiling> window(Domain& d) {
   const int64_t accumulators = term_cost > 12 ? 4 : d.cpu().vector_registers / 4;
   const bool tiles_rows = !others.empty() && (vectors < 4 || sliding_axis(d.nest(), others.back()).defined());
 
-  const int64_t width = tiles_rows ? 1 : even_tile(vectors, 2 * accumulators);
+  const int64_t width = tiles_rows ? 1 : hint(even_tile(vectors, 2 * accumulators));
   const auto [panels, panel] = d.split(across, width * d.lanes());
   const auto [registers, lanes] = d.split(panel, d.lanes());
   Tiling tiling{d.loops(others), d.nest().terms_hint() * term_cost * width};
   std::vector<Loop> tile{registers, lanes};
   if (tiles_rows) {
-    const auto [row_tiles, rows] = d.split(tiling.outer.back(), even_tile(tiling.outer.back().size, accumulators));
+    const auto [row_tiles, rows] =
+        d.split(tiling.outer.back(), hint(even_tile(tiling.outer.back().size, accumulators)));
     tiling.outer.back() = row_tiles;
     tiling.tile_cost *= rows.size;
     tile.insert(tile.begin(), rows);
