@@ -1,5 +1,7 @@
 #include "vm/constants.h"
 
+#include <algorithm>
+
 #include "vm/error.h"
 #include "vm/integer.h"
 #include "vm/snapshot.h"
@@ -27,6 +29,23 @@ void fill(const Plan::Site& site, const Specialization& from, const int64_t* reg
   for (const Register size : site.sizes) sizes.push_back(registers[size]);
   queue.launch({from.kernels[site.kernel].get(), buffers, sizes, tasks, site.scaled(site.cost, registers), site.lengths,
                 registers});
+}
+
+// A weight and its packing are both in memory while it is packed, so the largest go first, before the rest takes room.
+// Those that need another to be made keep their order.
+std::vector<int> making_order(const Plan& plan, const std::vector<int>& needed_until,
+                              const std::vector<Memory>& present) {
+  std::vector<std::pair<int64_t, int>> by_priority;
+  for (int i = 0; i < needed_until.size(); ++i) {
+    if (needed_until[i] < 0) continue;
+    bool is_ready = !plan.constants[i].fillers.empty();
+    for_each_constant(plan.constants[i].fillers, [&](int source) { is_ready &= source == i || present[source]; });
+    by_priority.emplace_back(is_ready ? -plan.constants[i].bytes : 0, i);
+  }
+  std::ranges::sort(by_priority);
+  std::vector<int> order;
+  for (const auto& [priority, i] : by_priority) order.push_back(i);
+  return order;
 }
 
 }  // namespace
@@ -63,13 +82,18 @@ std::vector<Memory> ConstantStore::load(const Specialization& specialization, co
   // What stays goes into one block in the order of use, where a run streams through it on huge pages.
   const Memory block = block_bytes <= device.segment_bytes() ? device.allocate(block_bytes) : nullptr;
   std::byte* unused = block.get();
+  const std::vector<int> order = making_order(plan, needed_until, memory);
+  for (int i = 0; i < count && block; ++i) {
+    if (needed_until[i] != count) continue;
+    memory[i] = Memory(block, unused);
+    unused += round_up(plan.constants[i].bytes, alignment);
+  }
+
   const std::unique_ptr<Queue> queue = device.make_queue();
-  for (int i = 0; i < count; ++i) {
-    if (needed_until[i] < 0) continue;
+  for (const int i : order) {
     const Plan::Constant& constant = plan.constants[i];
     const bool stays = needed_until[i] == count;
-    memory[i] = stays && block ? Memory(block, unused) : device.allocate(constant.bytes);
-    unused += stays && block ? round_up(constant.bytes, alignment) : 0;
+    if (!memory[i]) memory[i] = device.allocate(constant.bytes);
 
     if (constant.weight >= 0) queue->upload(memory[i].get(), program.weights[constant.weight].data, constant.bytes);
     for (const Plan::Site& site : constant.fillers) fill(site, specialization, registers, memory, *queue);
@@ -79,7 +103,7 @@ std::vector<Memory> ConstantStore::load(const Specialization& specialization, co
     done_with(i);
     for_each_constant(constant.fillers, [&](int source) {
       done_with(source);
-      if (needed_until[source] == i) memory[source] = nullptr;
+      if (needed_until[source] == i && source != i) memory[source] = nullptr;
     });
   }
   return memory;

@@ -112,6 +112,14 @@ def test_sum(device, shape, axes):
     check(kiln.Runtime(device), [node], {"x": x}, {"axes": np.int64(axes)}, np.float64(x).sum(tuple(axes)))
 
 
+@pytest.mark.parametrize(("shape", "axes"), [((9, 2**21), [1]), ((16, 1024, 1024), [1, 2]), ((20_000, 1100), [0])])
+def test_rounding_errors_of_a_long_sum_do_not_pile_up(device, shape, axes):
+    x = np.full(shape, 0.1, np.float32)  # equal terms all round the same way
+    node = helper.make_node("ReduceMean", ["x", "axes"], ["y"], keepdims=0)
+    expected = np.float64(x).mean(tuple(axes))
+    check(kiln.Runtime(device), [node], {"x": x}, {"axes": np.int64(axes)}, expected, tolerance=5e-5)
+
+
 @pytest.mark.parametrize("order", [(0, 2, 1), (2, 1, 0), (1, 0, 2)])
 def test_transpose(device, order):
     x = normal(35, 67, 45)

@@ -82,7 +82,8 @@ bool accepts_chain(const Group& group, const CpuTarget& cpu);
 // Returns the names of the rules for its nests.
 std::string chain(Schedule& schedule, const CpuTarget& cpu);
 
-// Cuts a long reduction with few outputs into chunks that threads can share. Does nothing to other nests.
+// Cuts a long reduction with few outputs into chunks that threads can share, and a very long sum for accuracy. Does
+// nothing to other nests.
 void spread_reduction(Schedule& schedule, int nest, const CpuTarget& cpu);
 
 }  // namespace kiln::cpu

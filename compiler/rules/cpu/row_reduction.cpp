@@ -47,15 +47,21 @@ void spread_reduction(Schedule& schedule, int index, const CpuTarget& cpu) {
   const bool lanes_are_spatial = contains(nest.axes, d.lane_axis());
   const int64_t tiles = lanes_are_spatial ? outputs / (8 * d.lanes()) : outputs;
   const std::optional<Contraction> product = match_contraction(nest, d.lane_axis());
-  if (tiles >= 8 || (product && outputs > d.lanes())) return;
+  // Rounding errors grow with the number of terms that one accumulator takes.
+  constexpr int64_t kLongestRun = 2048;
+  const int64_t most_terms = kLongestRun * (lanes_are_spatial ? 1 : d.lanes());
+  const bool drifts =
+      is_float(nest.term.dtype()) && nest.reduction->combiner == Combiner::Sum && nest.terms_hint() > 2 * most_terms;
+  if ((tiles >= 8 && !drifts) || (product && outputs > d.lanes())) return;
 
   const Exprs reduce = ordered_reduce_axes(d.nest(), d.buffers());
   const auto is_long = [&](const Expr& axis) { return d.loop(axis).size >= 8; };
   const auto axis = std::ranges::find_if(reduce, is_long);
   if (axis == reduce.end()) return;
   const int64_t extent = d.loop(*axis).size;
+  const int64_t chunk_terms = tiles >= 8 ? most_terms : std::min(kChunkTerms / outputs, 2 * most_terms);
   const int64_t chunk =
-      std::max<int64_t>(kChunkTerms / outputs / (nest.terms_hint() / extent), lanes_are_spatial ? 64 : 1);
+      std::max<int64_t>(chunk_terms / (nest.terms_hint() / extent), lanes_are_spatial && tiles < 8 ? 64 : 1);
   if (chunk < extent && chunk * (nest.terms_hint() / extent) > 1) {
     reduce_in_chunks(schedule, index, *axis, static_cast<int64_t>(std::bit_floor<uint64_t>(chunk)),
                      lanes_are_spatial ? d.lane_axis() : Expr());
