@@ -94,7 +94,10 @@ Expr sliding_axis(const Nest& nest, const Expr& spatial) {
   for (const Expr& access : buffer_loads(nest.term)) {
     for (const Expr& index : access.args()) {
       for (const Expr& axis : nest.reduce_axes()) {
-        if (uses(index, spatial) && uses(index, axis)) return axis;
+        const std::optional<Expr> stride = stride_of(index, spatial);
+        const std::optional<Expr> dilation = stride_of(index, axis);
+        if (stride && dilation && !stride->is(0) && hint(abs(*stride)) < hint(abs(*dilation) * axis->limit))
+          return axis;
       }
     }
   }
