@@ -40,6 +40,14 @@ kiln_status kiln_context_create(kiln_model* model, kiln_context** context, kiln_
 void kiln_context_retain(kiln_context* context) { api::retain(context); }
 void kiln_context_release(kiln_context* context) { api::release(context); }
 
+void kiln_context_cancel(kiln_context* context) {
+  if (context) context->context.cancellation().request();
+}
+
+void kiln_context_resume(kiln_context* context) {
+  if (context) context->context.cancellation().withdraw();
+}
+
 kiln_status kiln_run(kiln_context* handle, const kiln_tensor* inputs, size_t input_count, kiln_tensor* outputs,
                      size_t output_count, int32_t flags, kiln_error** error) {
   return api::guarded(error, [&] {

@@ -2,6 +2,7 @@
 #include <string>
 
 #include "abi/boundary.h"
+#include "vm/cancellation.h"
 
 struct kiln_error {
   kiln_status status;
@@ -36,6 +37,8 @@ kiln_status report_exception(kiln_error** error) noexcept {
     throw;
   } catch (const Error& e) {
     return report(static_cast<kiln_status>(e.status()), "", e.what(), error);
+  } catch (const Cancelled&) {
+    return report(KILN_CANCELLED, "", "the run was cancelled", error);
   } catch (const std::bad_alloc&) {
     return report(KILN_OUT_OF_MEMORY, "", "out of memory", error);
   } catch (const std::exception& e) {

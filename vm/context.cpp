@@ -30,6 +30,7 @@ void Context::run(Options options) {
   check_inputs(program_, {slots_.data(), program_.inputs.size()});
   options_ = options;
   timings_.clear();
+  cancellation_.stop_if_requested();
   if (options.timed) {
     for (Frame& frame : frames_) frame.first_timing.reset();
   }
@@ -183,6 +184,7 @@ void Context::launch(const Program::Region& region, const Frame& frame, int site
   const LoadedPlan& loaded = *frame.loaded;
   const Plan::Site& site = loaded.plan.sites[site_index];
   const int64_t* registers = frame.registers.data();
+  cancellation_.stop_if_requested();
   if (registers[site.tasks] <= 0) return;
 
   std::byte** buffer = buffer_arguments_.data();
@@ -203,7 +205,8 @@ void Context::launch(const Program::Region& region, const Frame& frame, int site
                       registers[site.tasks],
                       site.scaled(site.cost, registers),
                       site.lengths,
-                      registers};
+                      registers,
+                      &cancellation_};
   if (!options_.timed || !frame.first_timing) return queue_->launch(launch);
   Timing& timing = timings_[*frame.first_timing + site_index];
   timing.launches += 1;

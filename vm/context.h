@@ -43,6 +43,8 @@ class Context {
 
   void use_stream(void* stream) { queue_->use_stream(stream); }
   void run(Options options);
+  // The one part that other threads may use during a run.
+  Cancellation& cancellation() { return cancellation_; }
 
   // Of the latest run, if it was timed.
   const std::vector<Timing>& timings() const { return timings_; }
@@ -98,6 +100,7 @@ class Context {
   std::vector<int64_t> size_arguments_;
   std::byte condition_{};
   Options options_;
+  Cancellation cancellation_;
   std::vector<Timing> timings_;
   std::unique_ptr<Queue> queue_;  // last, so that its work ends before the memory above goes
 };

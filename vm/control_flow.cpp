@@ -11,6 +11,7 @@ bool Context::is_true(int slot) {
   ensure(slots_[slot].bytes() == 1, "a condition is one bool");
   queue_->download(&condition_, addresses_[slot], 1);
   finish();
+  cancellation_.stop_if_requested();
   return condition_ != std::byte{0};
 }
 

@@ -4,6 +4,7 @@
 #include <memory>
 #include <span>
 
+#include "vm/cancellation.h"
 #include "vm/error.h"
 #include "vm/memory.h"
 
@@ -27,6 +28,8 @@ struct Launch {
   // For each buffer, which of the registers holds its length. Devices that need no lengths then pay nothing for them.
   std::span<const int32_t> lengths;
   const int64_t* registers = nullptr;
+  // A device that can leave a kernel unfinished watches this, and throws Cancelled if it has done so.
+  const Cancellation* cancellation = nullptr;
 
   int64_t bytes(size_t buffer) const { return registers[lengths[buffer]]; }
 };

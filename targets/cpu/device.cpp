@@ -12,6 +12,8 @@ namespace {
 
 // In cycles. Below this, handing out tasks and moving their data between cores takes longer than it saves.
 constexpr int64_t kWorthThreads = 8000;
+// In cycles, between two looks at whether the run is cancelled.
+constexpr int64_t kChunkCost = 2'000'000;
 
 // Does everything at once, on the caller's thread and the pool's.
 class CpuQueue final : public Queue {
@@ -36,9 +38,14 @@ class CpuQueue final : public Queue {
     std::pair state(this, &launch);
     const Pool::Work work = [](void* opaque, int worker, int64_t first, int64_t last) {
       const auto [queue, pending] = *static_cast<decltype(state)*>(opaque);
-      queue->run(*pending, worker, first, last);
+      queue->run_in_chunks(*pending, worker, first, last);
     };
     pool_->run(launch.tasks, work, &state);
+    // The request may have been withdrawn by now, but the tasks that were left out remain so.
+    if (cut_short_.load(std::memory_order_relaxed)) {
+      cut_short_ = out_of_range_ = false;
+      throw Cancelled{};
+    }
   }
 
   void upload(std::byte* to, const std::byte* from, size_t bytes) override { std::copy_n(from, bytes, to); }
@@ -61,6 +68,15 @@ class CpuQueue final : public Queue {
     }
   }
 
+  void run_in_chunks(const Launch& launch, int worker, int64_t first, int64_t last) {
+    if (launch.cost <= kChunkCost || !launch.cancellation) return run(launch, worker, first, last);
+    const int64_t chunk = std::max<int64_t>(launch.tasks / (launch.cost / kChunkCost), 1);
+    for (; first < last && !launch.cancellation->is_requested(); first += chunk) {
+      run(launch, worker, first, std::min(first + chunk, last));
+    }
+    if (first < last) cut_short_.store(true, std::memory_order_relaxed);
+  }
+
   std::shared_ptr<Pool> pool_;
   int threads_;
   Memory memory_;
@@ -68,6 +84,7 @@ class CpuQueue final : public Queue {
   std::byte* scratch_ = nullptr;
   size_t scratch_bytes_ = 0;
   std::atomic<bool> out_of_range_ = false;
+  std::atomic<bool> cut_short_ = false;
 };
 
 class CpuDevice final : public Device {

@@ -57,6 +57,8 @@ class Library {
   KILN_FUNCTION(kiln_context_release);
   KILN_FUNCTION(kiln_context_set_stream);
   KILN_FUNCTION(kiln_run);
+  KILN_FUNCTION(kiln_context_cancel);
+  KILN_FUNCTION(kiln_context_resume);
   KILN_FUNCTION(kiln_context_profile_count);
   KILN_FUNCTION(kiln_context_profile);
   KILN_FUNCTION(kiln_graph_create);

@@ -54,6 +54,7 @@ typedef int32_t kiln_status;
 #define KILN_DEVICE_ERROR 7 /* the device is missing, or its driver failed */
 #define KILN_INTERNAL 8     /* a bug in kiln */
 #define KILN_NOT_READY 9    /* a run with KILN_RUN_NO_COMPILE met shapes that have no plan yet */
+#define KILN_CANCELLED 10   /* kiln_context_cancel stopped the run */
 
 typedef struct kiln_error kiln_error;
 
@@ -248,7 +249,7 @@ typedef struct kiln_stats {
 /* Totals since the model was loaded. */
 KILN_API kiln_status kiln_model_stats(const kiln_model* model, kiln_stats* stats, kiln_error** error);
 
-/* ---- Contexts: one thread at a time ---- */
+/* ---- Contexts: one thread at a time, except to cancel and resume ---- */
 
 typedef struct kiln_context kiln_context;
 
@@ -276,6 +277,15 @@ KILN_API kiln_status kiln_context_set_stream(kiln_context* context, void* stream
  * A repeat of the previous call's shapes that writes into your memory allocates nothing. */
 KILN_API kiln_status kiln_run(kiln_context* context, const kiln_tensor* inputs, size_t input_count,
                               kiln_tensor* outputs, size_t output_count, int32_t flags, kiln_error** error);
+
+/* Makes the run in progress, and every later one, stop with KILN_CANCELLED. Any thread or signal handler may call this
+ * at any time, and it does not wait. A run notices before each launch and each trip of a loop, and on the CPU within a
+ * long kernel too. It first completes a compilation that it has begun and the work that a GPU has been given, and one
+ * that is near its end may still succeed. Null is ignored. */
+KILN_API void kiln_context_cancel(kiln_context* context);
+/* Withdraws that, so that the context runs as before. The same callers may use it. A run that has not noticed the
+ * cancellation by then goes on, and its results are whole. */
+KILN_API void kiln_context_resume(kiln_context* context);
 
 /* One launch site of a plan. The figures are totals over its launches in one run. */
 typedef struct kiln_kernel_profile {

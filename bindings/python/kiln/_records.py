@@ -20,6 +20,7 @@ class Status(enum.IntEnum):
     DEVICE_ERROR = 7
     INTERNAL = 8
     NOT_READY = 9
+    CANCELLED = 10
 
 
 class Error(Exception):
