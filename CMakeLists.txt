@@ -42,6 +42,8 @@ target_link_libraries(kiln PRIVATE kiln_targets)
 target_link_options(kiln PRIVATE -static-libstdc++ -static-libgcc -Wl,--no-undefined,--icf=safe,-z,pack-relative-relocs
                     -Wl,--version-script=${PROJECT_SOURCE_DIR}/abi/exports.map)
 set_target_properties(kiln PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+# A package may carry libmimalloc.so.2 beside the library.
+set_target_properties(kiln PROPERTIES BUILD_RPATH $ORIGIN INSTALL_RPATH $ORIGIN)
 
 enable_testing()
 add_subdirectory(tests)
