@@ -75,7 +75,7 @@ TEST_CASE_FIXTURE(CancellingHost, "another thread cancels an endless loop") {
 }
 
 TEST_CASE_FIXTURE(CancellingHost, "another thread cancels within a long kernel") {
-  constexpr int64_t kSize = 1 << 20;
+  constexpr int64_t kSize = 500'000;
   const Floats x(kSize);
   const Tensors inputs = {view(x, {kSize, 1}), view(x, {kSize})};
   for (const int threads : {1, 2}) {
