@@ -43,11 +43,11 @@ orc::SymbolMap library_functions(orc::ExecutionSession& session) {
   };
   add("memcpy", &std::memcpy);
   add("memset", &std::memset);
-  add("fmodf", &fmodf);
+
   add("fmaf", &fmaf);
   add("floorf", &floorf);
   add("roundevenf", &roundevenf);
-  add("fmod", static_cast<double (*)(double, double)>(&fmod));
+
   add("fma", static_cast<double (*)(double, double, double)>(&fma));
   add("floor", static_cast<double (*)(double)>(&floor));
   add("roundeven", &roundeven);

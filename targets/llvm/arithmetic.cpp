@@ -1,5 +1,7 @@
 #include "targets/llvm/arithmetic.h"
 
+#include <cmath>
+
 #include "vm/error.h"
 
 namespace kiln {
@@ -106,6 +108,42 @@ Value* Arithmetic::extreme(Op op, Value* a, Value* b) const {
   return known && known->isNullValue() ? chosen : b_.CreateSelect(a_is_nan, a, chosen);
 }
 
+// Long division, in which every step is exact. LLVM's own goes through a rounded quotient on a GPU.
+Value* Arithmetic::remainder(Value* x, Value* y) const {
+  const auto real = [&](double value) { return llvm::ConstantFP::get(x->getType(), value); };
+  const auto any = [&](Value* lanes) { return lanes->getType()->isVectorTy() ? b_.CreateOrReduce(lanes) : lanes; };
+  Value* size = float_op(Op::Abs, {x});
+  Value* divisor = float_op(Op::Abs, {y});
+  Value* is_defined = b_.CreateAnd(b_.CreateFCmpOLT(size, real(INFINITY)), b_.CreateFCmpOGT(divisor, real(0)));
+  divisor = b_.CreateSelect(is_defined, divisor, real(1));
+  size = b_.CreateSelect(is_defined, size, real(0));
+
+  llvm::BasicBlock* before = b_.GetInsertBlock();
+  auto* loop = llvm::BasicBlock::Create(b_.getContext(), "divide", before->getParent());
+  auto* after = llvm::BasicBlock::Create(b_.getContext(), "divided", before->getParent());
+  b_.CreateBr(loop);
+  b_.SetInsertPoint(loop);
+  llvm::PHINode* rest = b_.CreatePHI(x->getType(), 2);
+  llvm::PHINode* multiple = b_.CreatePHI(x->getType(), 2);
+
+  // The multiple is the divisor times a power of two. It is taken away once it is over half of the rest.
+  Value* doubled = b_.CreateFAdd(multiple, multiple);
+  Value* too_small = b_.CreateFCmpOLE(doubled, rest);
+  Value* too_large = b_.CreateFCmpOGT(multiple, rest);
+  Value* next_rest = b_.CreateSelect(b_.CreateOr(too_small, too_large), rest, b_.CreateFSub(rest, multiple));
+  Value* can_halve = b_.CreateAnd(too_large, b_.CreateFCmpOGT(multiple, divisor));
+  Value* next_multiple =
+      b_.CreateSelect(too_small, doubled, b_.CreateSelect(can_halve, b_.CreateFMul(multiple, real(0.5)), multiple));
+  rest->addIncoming(size, before);
+  rest->addIncoming(next_rest, loop);
+  multiple->addIncoming(divisor, before);
+  multiple->addIncoming(next_multiple, loop);
+  b_.CreateCondBr(any(b_.CreateFCmpOGE(next_rest, divisor)), loop, after);
+
+  b_.SetInsertPoint(after);
+  return b_.CreateSelect(is_defined, b_.CreateCopySign(next_rest, x), real(NAN));
+}
+
 Value* Arithmetic::float_op(Op op, llvm::ArrayRef<Value*> args) const {
   Value* a = args.front();
   Value* b = args.back();
@@ -115,7 +153,7 @@ Value* Arithmetic::float_op(Op op, llvm::ArrayRef<Value*> args) const {
     case Op::Sub: return b_.CreateFSub(a, b);
     case Op::Mul: return b_.CreateFMul(a, b);
     case Op::Div: return b_.CreateFDiv(a, b);
-    case Op::Mod: return b_.CreateFRem(a, b);
+    case Op::Mod: return remainder(a, b);
     case Op::Min:
     case Op::Max: return extreme(op, a, b);
     case Op::Eq: return b_.CreateFCmpOEQ(a, b);

@@ -30,6 +30,7 @@ class Arithmetic {
   llvm::Value* round_to_odd_53_bits(bool is_signed, llvm::Value* x) const;
   llvm::Value* round_to(DType dtype, llvm::Value* x) const;
   llvm::Value* float_op(Op op, llvm::ArrayRef<llvm::Value*> args) const;
+  llvm::Value* remainder(llvm::Value* x, llvm::Value* y) const;
   llvm::Value* extreme(Op op, llvm::Value* a, llvm::Value* b) const;
   llvm::Value* integer_op(Op op, DType dtype, llvm::Value* a, llvm::Value* b) const;
   llvm::Value* divide(Op op, DType dtype, llvm::Value* a, llvm::Value* b) const;
