@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
+#include <cstring>
 
 #include "kiln/kiln.h"
 #include "vm/error.h"
@@ -28,20 +30,35 @@ T& required(T* pointer, const char* name) {
   return *pointer;
 }
 
-// The size of a struct that the host passed. A later version may add fields, but the present ones are all needed.
+// The size of a struct that the host passed, which by default must have all the fields that this version knows.
 template <class Struct>
-size_t checked_size(const Struct& passed, const char* type) {
-  if (passed.struct_size < sizeof(Struct)) {
+size_t checked_size(const Struct& passed, const char* type, size_t least = sizeof(Struct)) {
+  // No struct that starts with a size_t has any other size, and one would cut a pointer or misalign an array.
+  if (passed.struct_size < least || passed.struct_size % alignof(size_t) != 0) {
     fail(Status::InvalidArgument, "a {} has struct_size {}: set it to sizeof({})", type, passed.struct_size, type);
   }
   return passed.struct_size;
 }
 
-// Fills a struct of the host's, and leaves its struct_size alone.
+// The bytes that both the host's version of a struct and ours have.
+template <class Struct>
+size_t shared_size(const Struct& passed, const char* type) {
+  return std::min(checked_size(passed, type, sizeof passed.struct_size), sizeof(Struct));
+}
+
+// The host's options, with the default for each that it lacks.
+template <class Struct>
+Struct take_options(const Struct* from, const char* type) {
+  Struct options{};
+  if (from) std::memcpy(&options, from, shared_size(*from, type));
+  return options;
+}
+
+// Fills as much of a struct as the host has, and leaves its struct_size alone.
 template <class Struct>
 void give(Struct* to, const char* type, Struct value) {
-  value.struct_size = checked_size(required(to, type), type);
-  *to = value;
+  value.struct_size = required(to, type).struct_size;
+  std::memcpy(to, &value, shared_size(*to, type));
 }
 
 struct Counted {

@@ -57,7 +57,9 @@ Attribute value_of(const kiln_attribute& attribute) {
     case KILN_ATTRIBUTE_FLOAT: return elements<float>(attribute, 1)[0];
     case KILN_ATTRIBUTE_INT: return elements<int64_t>(attribute, 1)[0];
     case KILN_ATTRIBUTE_STRING: return &api::required(static_cast<const char*>(attribute.data), "an attribute's data");
-    case KILN_ATTRIBUTE_TENSOR: return copy_of(elements<kiln_tensor>(attribute, 1)[0], attribute.name);
+    case KILN_ATTRIBUTE_TENSOR:
+      return copy_of(api::required(static_cast<const kiln_tensor*>(attribute.data), "an attribute's data"),
+                     attribute.name);
     case KILN_ATTRIBUTE_FLOATS: return elements<float>(attribute, attribute.count);
     case KILN_ATTRIBUTE_INTS: return elements<int64_t>(attribute, attribute.count);
     case KILN_ATTRIBUTE_STRINGS: {

@@ -17,8 +17,7 @@ kiln_status kiln_runtime_create(const kiln_runtime_options* options, kiln_runtim
   return api::guarded(error, [&] {
     constexpr int kMostThreads = 1024;
     api::required(runtime, "runtime") = nullptr;
-    if (options) api::checked_size(*options, "kiln_runtime_options");
-    const kiln_runtime_options chosen = options ? *options : kiln_runtime_options{};
+    const kiln_runtime_options chosen = api::take_options(options, "kiln_runtime_options");
     if (chosen.threads < 0 || chosen.threads > kMostThreads) {
       fail(Status::InvalidArgument, "threads is {}: give 1 to {}, or 0 for the default", chosen.threads, kMostThreads);
     }

@@ -17,6 +17,15 @@
  * Structs
  *   Zero a struct, set struct_size to its sizeof, then set the fields you need: zero always means the default.
  *   In an array, the first element's struct_size is the distance between elements.
+ *   Later versions may append fields. kiln neither reads nor writes those that it does not know.
+ *   kiln_runtime_options may end after any field, and the rest are then defaults. So may a struct that kiln only
+ *   fills in (the _info structs, kiln_stats and kiln_kernel_profile), which gets the fields that it has.
+ *   A kiln_tensor, kiln_dynamic_axis, kiln_attribute, or kiln_value_info given to a graph, needs all its fields.
+ *   A struct_size that is too small, 0, or no multiple of sizeof(size_t) is KILN_INVALID_ARGUMENT.
+ *
+ * The process
+ *   kiln leaves malloc, operator new, signal handlers and the floating-point mode as they are. The process may exit
+ *   with live handles. Before dlclose, release them all. A handle works only with the copy of kiln that made it.
  */
 #ifndef KILN_KILN_H
 #define KILN_KILN_H
