@@ -6,6 +6,7 @@
 #include <llvm/IR/Verifier.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Pass.h>
+#include <llvm/Support/ManagedStatic.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/TargetParser/Host.h>
@@ -18,6 +19,9 @@
 
 namespace kiln {
 namespace {
+
+// LLVM frees its tables only when asked, and a host may load and unload kiln many times.
+[[gnu::destructor]] void shut_down_llvm() { llvm::llvm_shutdown(); }
 
 void register_targets() {
   static std::once_flag once;
