@@ -37,7 +37,7 @@ kiln_layer(targets kiln_compiler kiln_llvm -l:libSPIRV-Tools.a)
 
 file(GLOB abi_sources CONFIGURE_DEPENDS abi/*.cpp)
 add_library(kiln SHARED ${abi_sources})
-target_include_directories(kiln PUBLIC abi/include)
+target_include_directories(kiln PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/abi/include>)
 target_link_libraries(kiln PRIVATE kiln_targets)
 target_link_options(kiln PRIVATE -static-libstdc++ -static-libgcc -Wl,--no-undefined,--icf=safe,-z,pack-relative-relocs
                     -Wl,--version-script=${PROJECT_SOURCE_DIR}/abi/exports.map)
@@ -50,3 +50,4 @@ add_subdirectory(tests)
 add_subdirectory(bindings)
 add_subdirectory(examples)
 add_subdirectory(tests/bench)
+include(cmake/package.cmake)

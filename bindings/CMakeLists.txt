@@ -2,6 +2,7 @@
 add_library(kiln_cpp INTERFACE)
 target_include_directories(kiln_cpp INTERFACE cpp/include ${PROJECT_SOURCE_DIR}/abi/include)
 
+add_subdirectory(c)
 add_subdirectory(cli)
 
 # The Python package needs the environment that ./dev build sets up.

@@ -14,3 +14,6 @@ add_test(NAME unit COMMAND unit_tests)
 add_subdirectory(abi)
 add_subdirectory(cuda)
 add_subdirectory(vulkan)
+
+add_test(NAME package COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/test ${PROJECT_BINARY_DIR})
+set_tests_properties(package PROPERTIES ENVIRONMENT CC=${CMAKE_C_COMPILER})

@@ -1,16 +1,22 @@
 # These tests are a host: they see kiln.h and open the library at run time.
 file(GLOB abi_test_sources CONFIGURE_DEPENDS *.cpp)
 add_executable(abi_tests ${abi_test_sources})
-target_include_directories(abi_tests PRIVATE ${PROJECT_SOURCE_DIR}/abi/include)
-target_link_libraries(abi_tests PRIVATE doctest_main test_support Threads::Threads ${CMAKE_DL_LIBS})
+# For the declarations of the C interface through which a host uses an LLVM of its own.
+target_include_directories(abi_tests SYSTEM PRIVATE ${llvm_includes})
+target_link_libraries(abi_tests PRIVATE doctest_main test_support kiln_loader Threads::Threads)
 # The executable defines allocation functions for the library to bind to.
 set_target_properties(abi_tests PROPERTIES ENABLE_EXPORTS ON RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
 add_dependencies(abi_tests kiln)
-add_test(NAME abi COMMAND abi_tests)
+add_test(NAME abi COMMAND abi_tests --test-suite-exclude=guest)
+# These fork from a process that has loaded nothing yet.
+add_test(NAME guest COMMAND abi_tests --test-suite=guest)
 # A disk cache would hide the compilations that the tests count.
-set_tests_properties(abi PROPERTIES ENVIRONMENT "KILN_LIBRARY=$<TARGET_FILE:kiln>;KILN_CACHE_DIR=")
+set_tests_properties(abi guest PROPERTIES ENVIRONMENT "KILN_LIBRARY=$<TARGET_FILE:kiln>;KILN_CACHE_DIR=")
 add_test(NAME symbols
          COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DLIBRARY=$<TARGET_FILE:kiln>
                  -DHEADER=${PROJECT_SOURCE_DIR}/abi/include/kiln/kiln.h
+                 -DLOADER=${PROJECT_SOURCE_DIR}/bindings/c/include/kiln/loader.h
                  -P ${CMAKE_CURRENT_SOURCE_DIR}/check_symbols.cmake)
+add_test(NAME baseline COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/baseline/abi check)
+add_test(NAME baseline_sensitivity COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/baseline/test)

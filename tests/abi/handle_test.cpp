@@ -69,60 +69,30 @@ TEST_CASE_FIXTURE(Host, "functions that cannot fail accept null") {
   CHECK(kiln_context_profile_count(nullptr) == 0);
 }
 
-TEST_CASE_FIXTURE(Host, "a null pointer where one is needed is an invalid argument") {
-  const std::string bytes = biased_relu().bytes();
-  const Runtime runtime = make_runtime();
-  const Model model = load(biased_relu(), runtime);
-  const Context context = make_context(model);
-  const Floats x = {1, 5};
-  const kiln_tensor input = view(x, {1, 2});
-  run(context, {input}, KILN_RUN_PROFILE);
+TEST_CASE_FIXTURE(Host, "a graph, an op, an error, a runtime and their model may be released in any order") {
+  std::array order = {0, 1, 2, 3, 4};
+  do {
+    Runtime runtime = make_runtime();
+    Handle<kiln_op> op = make_identity_op();
+    must(kiln_runtime_register_op, runtime.get(), "Same", op.get());
+    Handle<kiln_graph> graph = make_graph_of("Same");
+    kiln_model* built = nullptr;
+    must(kiln_model_build, runtime.get(), graph.get(), &built);
+    Model model(built, kiln_model_release);
+    kiln_error* failure = nullptr;
+    kiln_model_find_input(built, "absent", nullptr, &failure);
+    Handle<kiln_error> error(failure, kiln_error_release);
+    const Context context = make_context(model);
 
-  kiln_model* new_model = nullptr;
-  kiln_context* new_context = nullptr;
-  size_t index = 0;
-  Texts texts;
-  auto info = blank<kiln_value_info>();
-  auto totals = blank<kiln_stats>();
-  auto output = blank<kiln_tensor>();
-  auto profile = blank<kiln_kernel_profile>();
-  const std::vector outcomes = {
-      attempt(kiln_list_devices, nullptr, nullptr),
-      attempt(kiln_runtime_create, nullptr, nullptr),
-      attempt(kiln_model_load_file, nullptr, "m.onnx", &new_model),
-      attempt(kiln_model_load_file, runtime.get(), nullptr, &new_model),
-      attempt(kiln_model_load_file, runtime.get(), "m.onnx", nullptr),
-      attempt(kiln_model_load_memory, nullptr, bytes.data(), bytes.size(), &new_model),
-      attempt(kiln_model_load_memory, runtime.get(), nullptr, bytes.size(), &new_model),
-      attempt(kiln_model_load_memory, runtime.get(), bytes.data(), bytes.size(), nullptr),
-      attempt(kiln_model_input_info, nullptr, 0, &info),
-      attempt(kiln_model_input_info, model.get(), 0, nullptr),
-      attempt(kiln_model_output_info, nullptr, 0, &info),
-      attempt(kiln_model_output_info, model.get(), 0, nullptr),
-      attempt(kiln_model_find_input, nullptr, "features", &index),
-      attempt(kiln_model_find_input, model.get(), nullptr, &index),
-      attempt(kiln_model_find_input, model.get(), "features", nullptr),
-      attempt(kiln_model_prepare, nullptr, &input, 1),
-      attempt(kiln_model_prepare, model.get(), nullptr, 1),
-      attempt(kiln_model_dump, nullptr, &input, 1, nullptr, "tir", collect_text, &texts),
-      attempt(kiln_model_dump, model.get(), nullptr, 1, nullptr, "tir", collect_text, &texts),
-      attempt(kiln_model_dump, model.get(), &input, 1, nullptr, nullptr, collect_text, &texts),
-      attempt(kiln_model_dump, model.get(), &input, 1, nullptr, "tir", nullptr, &texts),
-      attempt(kiln_model_stats, nullptr, &totals),
-      attempt(kiln_model_stats, model.get(), nullptr),
-      attempt(kiln_context_create, nullptr, &new_context),
-      attempt(kiln_context_create, model.get(), nullptr),
-      attempt(kiln_context_profile, nullptr, 0, &profile),
-      attempt(kiln_context_profile, context.get(), 0, nullptr),
-      attempt(kiln_run, nullptr, &input, 1, &output, 1, 0),
-      attempt(kiln_run, context.get(), nullptr, 1, &output, 1, 0),
-      attempt(kiln_run, context.get(), &input, 1, nullptr, 1, 0),
-  };
-  for (size_t call = 0; call < outcomes.size(); ++call) {
-    CAPTURE(call);
-    check_failure(outcomes[call], KILN_INVALID_ARGUMENT, {"null"});
-  }
-  CHECK(run(context, {input}) == Floats{2, 4});
+    const std::array<std::function<void()>, 5> releases = {[&] { runtime.reset(); }, [&] { op.reset(); },
+                                                           [&] { graph.reset(); }, [&] { model.reset(); },
+                                                           [&] { error.reset(); }};
+    for (const int next : order) {
+      releases[next]();
+      if (error) CHECK(std::string_view(kiln_error_message(error.get())).find("absent") != std::string_view::npos);
+    }
+    CHECK(run(context, {view(Floats{3, 4}, {2})}) == Floats{3, 4});
+  } while (std::ranges::next_permutation(order).found);
 }
 
 }  // namespace

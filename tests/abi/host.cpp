@@ -42,9 +42,10 @@ void collect_text(void* texts, const char* name, const char* text, size_t size) 
   static_cast<Texts*>(texts)->emplace(name, std::string(text, size));
 }
 
-Runtime Host::make_runtime(int threads) const {
+Runtime Host::make_runtime(int threads, const char* device) const {
   auto options = blank<kiln_runtime_options>();
   options.threads = threads;
+  options.device = device;
   kiln_runtime* runtime = nullptr;
   must(kiln_runtime_create, &options, &runtime);
   return {runtime, kiln_runtime_release};
@@ -61,6 +62,35 @@ Context Host::make_context(const Model& model) const {
   kiln_context* context = nullptr;
   must(kiln_context_create, model.get(), &context);
   return {context, kiln_context_release};
+}
+
+Handle<kiln_op> Host::make_identity_op() const {
+  kiln_op* op = nullptr;
+  must(kiln_op_create, &op);
+  kiln_term x = 0;
+  kiln_term size = 0;
+  kiln_term i = 0;
+  kiln_term element = 0;
+  kiln_term y = 0;
+  must(kiln_op_add_input, op, KILN_FLOAT32, 1, &x);
+  must(kiln_op_size, op, x, 0, &size);
+  must(kiln_op_axis, op, size, &i);
+  must(kiln_op_element, op, x, &i, 1, &element);
+  must(kiln_op_tensor, op, &i, 1, element, &y);
+  must(kiln_op_add_output, op, y);
+  return {op, kiln_op_release};
+}
+
+Handle<kiln_graph> Host::make_graph_of(const char* op) const {
+  kiln_graph* graph = nullptr;
+  must(kiln_graph_create, 0, &graph);
+  const kiln_value_info input{sizeof input, "x", KILN_FLOAT32, 1, {-1}};
+  kiln_value x = 0;
+  kiln_value y = 0;
+  must(kiln_graph_add_input, graph, &input, &x);
+  must(kiln_graph_add_node, graph, op, &x, 1, nullptr, 0, &y, 1);
+  must(kiln_graph_add_output, graph, "y", y);
+  return {graph, kiln_graph_release};
 }
 
 kiln_stats Host::stats(const Model& model) const {

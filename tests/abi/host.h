@@ -62,10 +62,13 @@ class Host : public Library {
     REQUIRE_MESSAGE(outcome.status == KILN_OK, outcome.message);
   }
 
-  Runtime make_runtime(int threads = 1) const;
+  Runtime make_runtime(int threads = 1, const char* device = nullptr) const;
   Model load(const OnnxModel& onnx, const Runtime& runtime) const;
   Model load(const OnnxModel& onnx) const { return load(onnx, make_runtime()); }
   Context make_context(const Model& model) const;
+  // A custom op and a graph of one node, each from a float32 vector to another.
+  Handle<kiln_op> make_identity_op() const;
+  Handle<kiln_graph> make_graph_of(const char* op) const;
   kiln_stats stats(const Model& model) const;
   void prepare(const Model& model, const Tensors& inputs) const;
 

@@ -6,12 +6,6 @@
 namespace kiln::test {
 namespace {
 
-const char* library_path() {
-  const char* path = std::getenv("KILN_LIBRARY");
-  if (!path) throw std::runtime_error("set KILN_LIBRARY to the path of libkiln.so");
-  return path;
-}
-
 void* checked(void* result) {
   if (!result) throw std::runtime_error(dlerror());
   return result;
@@ -19,12 +13,18 @@ void* checked(void* result) {
 
 }  // namespace
 
-Library::Library(int scope) : handle_(checked(dlopen(library_path(), RTLD_NOW | scope))) {}
+const char* Library::default_path() {
+  const char* path = std::getenv("KILN_LIBRARY");
+  if (!path) throw std::runtime_error("set KILN_LIBRARY to the path of libkiln.so");
+  return path;
+}
+
+Library::Library(int scope, const char* path) : handle_(checked(dlopen(path, RTLD_NOW | scope))) {}
 
 Library::~Library() { dlclose(handle_); }
 
 bool Library::is_loaded() {
-  void* handle = dlopen(library_path(), RTLD_LAZY | RTLD_NOLOAD);
+  void* handle = dlopen(default_path(), RTLD_LAZY | RTLD_NOLOAD);
   if (handle) dlclose(handle);
   return handle != nullptr;
 }
