@@ -1,0 +1,204 @@
+use std::ffi::c_void;
+use std::time::Duration;
+
+use crate::handle::Handle;
+use crate::sys::{self, kiln_context, kiln_tensor};
+use crate::text::from_c;
+use crate::{Memory, Model, Result, Runtime, Tensor, TensorMut, TensorView};
+
+/// One launch site of a plan, with totals over its launches in one run.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct KernelProfile {
+    /// The rule and the nodes that it computes.
+    pub name: String,
+    /// How often it ran.
+    pub launches: u64,
+    /// How long that took.
+    pub time: Duration,
+    /// Arithmetic operations, a multiply-add counting as two.
+    pub flops: u64,
+    /// The size of the tensors that it reads and writes.
+    pub bytes: u64,
+}
+
+/// One caller's working memory for one model. It may move to another thread, but threads cannot share it:
+///
+/// ```compile_fail,E0277
+/// fn shared<T: Sync>() {}
+/// shared::<kiln::Context>();
+/// ```
+#[derive(Debug)]
+pub struct Context {
+    handle: Handle<kiln_context>,
+    runtime: Runtime,
+    output_count: usize,
+    flags: i32,
+    // The latest call's arguments, kept so that the next allocates nothing.
+    inputs: Vec<kiln_tensor>,
+    outputs: Vec<kiln_tensor>,
+}
+
+// SAFETY: kiln.h asks only that one thread use a context at a time.
+unsafe impl Send for Context {}
+
+impl Model {
+    /// Makes working memory for one caller. Keep it from one run to the next.
+    pub fn context(&self) -> Result<Context> {
+        let &Handle { api, raw, .. } = self.handle();
+        // SAFETY: the handle is live.
+        let handle = unsafe {
+            Handle::create(api, api.kiln_context_release, |made, error| (api.kiln_context_create)(raw, made, error))
+        }?;
+        let (runtime, output_count) = (self.runtime().clone(), self.output_count());
+        Ok(Context { handle, runtime, output_count, flags: 0, inputs: Vec::new(), outputs: Vec::new() })
+    }
+}
+
+impl Context {
+    /// Runs the model, compiling first if these shapes are new. Inputs and outputs are in the model's order.
+    pub fn run(&mut self, inputs: &[TensorView]) -> Result<Vec<Tensor>> {
+        self.run_allocating(inputs, Memory::Host)
+    }
+
+    /// The same, but leaves the results on the device.
+    pub fn run_on_device(&mut self, inputs: &[TensorView]) -> Result<Vec<Tensor>> {
+        self.run_allocating(inputs, Memory::Device)
+    }
+
+    /// Runs the model into your memory. A repeat of the previous call's shapes allocates nothing.
+    ///
+    /// ```
+    /// # use kiln::{Runtime, TensorMut, TensorView};
+    /// # let mut context = Runtime::new()?.load("../../examples/digits/digits.onnx")?.context()?;
+    /// let pixels = [0.0f32; 2 * 64];
+    /// let mut probabilities = [0.0f32; 2 * 10];
+    /// let mut outputs = [TensorMut::new(&mut probabilities)];
+    /// context.run_into(&[TensorView::new(&pixels, &[2, 1, 8, 8])?], &mut outputs)?;
+    /// assert_eq!(outputs[0].shape(), [2, 10]);
+    /// # Ok::<(), kiln::Error>(())
+    /// ```
+    pub fn run_into(&mut self, inputs: &[TensorView], outputs: &mut [TensorMut]) -> Result<()> {
+        self.outputs.clear();
+        for output in outputs.iter() {
+            self.outputs.push(*output.0.raw_for(&self.runtime)?);
+        }
+        self.call(inputs)?;
+        outputs.iter_mut().zip(&self.outputs).try_for_each(|(output, written)| output.accept(written))
+    }
+
+    fn run_allocating(&mut self, inputs: &[TensorView], memory: Memory) -> Result<Vec<Tensor>> {
+        self.outputs.clear();
+        self.outputs.resize(self.output_count, Tensor::request(memory));
+        self.call(inputs)?;
+        // SAFETY: the run filled each request.
+        Ok(self.outputs.iter().map(|output| unsafe { Tensor::adopt(output, &self.runtime) }).collect())
+    }
+
+    #[inline]
+    fn call(&mut self, views: &[TensorView]) -> Result<()> {
+        let Self { handle: Handle { api, raw, .. }, runtime, flags, inputs, outputs, .. } = self;
+        inputs.clear();
+        for view in views {
+            inputs.push(*view.raw_for(runtime)?);
+        }
+        // SAFETY: all are borrowed memory of the host or of this runtime, the outputs exclusively so, and kiln checks
+        // their sizes.
+        api.check(|error| unsafe {
+            (api.kiln_run)(*raw, inputs.as_ptr(), inputs.len(), outputs.as_mut_ptr(), outputs.len(), *flags, error)
+        })
+    }
+
+    /// Whether runs may compile, as they may by default. If not, new shapes fail with
+    /// [`Status::NotReady`](crate::Status::NotReady).
+    pub fn set_may_compile(&mut self, may_compile: bool) {
+        self.set_flag(sys::KILN_RUN_NO_COMPILE, !may_compile);
+    }
+
+    /// Whether runs time each kernel, for [`profile`](Self::profile).
+    pub fn set_profiling(&mut self, profiling: bool) {
+        self.set_flag(sys::KILN_RUN_PROFILE, profiling);
+    }
+
+    fn set_flag(&mut self, flag: i32, on: bool) {
+        self.flags = if on { self.flags | flag } else { self.flags & !flag };
+    }
+
+    /// The kernels of the latest run, in launch order. There are none unless profiling was on.
+    pub fn profile(&self) -> Result<Vec<KernelProfile>> {
+        let Handle { api, raw, .. } = self.handle;
+        // SAFETY: the handle is live, and a name is valid until the next run.
+        unsafe {
+            let entry = |index| {
+                let entry = api.get(|entry, error| (api.kiln_context_profile)(raw, index, entry, error))?;
+                Ok(KernelProfile {
+                    name: from_c(entry.name),
+                    launches: entry.launches as u64,
+                    time: Duration::from_nanos(entry.nanoseconds as u64),
+                    flops: entry.flops as u64,
+                    bytes: entry.bytes as u64,
+                })
+            };
+            (0..(api.kiln_context_profile_count)(raw)).map(entry).collect()
+        }
+    }
+
+    /// Puts later runs onto a CUDA stream, or with null back onto the default.
+    ///
+    /// # Safety
+    /// The stream must belong to the GPU's primary context and live until it is replaced. Work of yours that uses a
+    /// [`Tensor`] must have finished when that is dropped, or precede all later runs.
+    pub unsafe fn set_stream(&mut self, stream: *mut c_void) -> Result<()> {
+        let Handle { api, raw, .. } = self.handle;
+        // SAFETY: the caller's promise.
+        api.check(|error| unsafe { (api.kiln_context_set_stream)(raw, stream, error) })
+    }
+
+    /// Makes something with which other threads can stop this context's runs.
+    pub fn canceller(&self) -> Canceller {
+        Canceller::retaining(&self.handle)
+    }
+
+    /// Lets runs go on after [`Canceller::cancel`].
+    pub fn resume(&mut self) {
+        // SAFETY: the handle is live.
+        unsafe { (self.handle.api.kiln_context_resume)(self.handle.raw) }
+    }
+
+    /// The `kiln_context*`, for C code. It stays this context's.
+    pub fn as_ptr(&self) -> *mut c_void {
+        self.handle.raw.cast()
+    }
+}
+
+/// Stops a context's runs from any thread. It may outlive the context, whose memory it then keeps.
+#[derive(Debug)]
+pub struct Canceller(Handle<kiln_context>);
+
+// SAFETY: it only retains, cancels and releases, which any thread may do at any time.
+unsafe impl Send for Canceller {}
+// SAFETY: as above.
+unsafe impl Sync for Canceller {}
+
+impl Canceller {
+    fn retaining(&Handle { api, raw, .. }: &Handle<kiln_context>) -> Self {
+        // SAFETY: the handle is live, and the new reference is ours.
+        unsafe {
+            (api.kiln_context_retain)(raw);
+            Self(Handle::adopt(api, raw, api.kiln_context_release))
+        }
+    }
+
+    /// Fails the run in progress, and every later one until [`Context::resume`], with
+    /// [`Status::Cancelled`](crate::Status::Cancelled).
+    pub fn cancel(&self) {
+        // SAFETY: the handle is live.
+        unsafe { (self.0.api.kiln_context_cancel)(self.0.raw) }
+    }
+}
+
+impl Clone for Canceller {
+    fn clone(&self) -> Self {
+        Self::retaining(&self.0)
+    }
+}
