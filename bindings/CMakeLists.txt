@@ -4,6 +4,7 @@ target_include_directories(kiln_cpp INTERFACE cpp/include ${PROJECT_SOURCE_DIR}/
 
 add_subdirectory(c)
 add_subdirectory(cli)
+add_subdirectory(cpp)
 
 # The Python package needs the environment that ./dev build sets up.
 if(EXISTS ${PROJECT_SOURCE_DIR}/.venv/installed.txt)

@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <exception>
 #include <memory>
+#include <ranges>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -88,6 +89,45 @@ std::vector<NamedText> collect(Function function, Arguments... arguments) {
 
 }  // namespace detail
 
+// Of the loaded library, as major * 1000000 + minor * 1000 + patch.
+inline int32_t version() { return KILN_FUNCTION(kiln_version)(); }
+
+// Empty if the number is not a dtype.
+inline std::string dtype_name(kiln_dtype dtype) {
+  const char* name = KILN_FUNCTION(kiln_dtype_name)(dtype);
+  return name ? name : "";
+}
+inline size_t dtype_size(kiln_dtype dtype) { return KILN_FUNCTION(kiln_dtype_size)(dtype); }
+
+// The dtype of a C++ type, or 0. A host may add its own types for the half floats.
+template <class T>
+inline constexpr kiln_dtype kDType = 0;
+template <>
+inline constexpr kiln_dtype kDType<float> = KILN_FLOAT32;
+template <>
+inline constexpr kiln_dtype kDType<double> = KILN_FLOAT64;
+template <>
+inline constexpr kiln_dtype kDType<bool> = KILN_BOOL;
+template <>
+inline constexpr kiln_dtype kDType<int8_t> = KILN_INT8;
+template <>
+inline constexpr kiln_dtype kDType<int16_t> = KILN_INT16;
+template <>
+inline constexpr kiln_dtype kDType<int32_t> = KILN_INT32;
+template <>
+inline constexpr kiln_dtype kDType<int64_t> = KILN_INT64;
+template <>
+inline constexpr kiln_dtype kDType<uint8_t> = KILN_UINT8;
+template <>
+inline constexpr kiln_dtype kDType<uint16_t> = KILN_UINT16;
+template <>
+inline constexpr kiln_dtype kDType<uint32_t> = KILN_UINT32;
+template <>
+inline constexpr kiln_dtype kDType<uint64_t> = KILN_UINT64;
+
+template <class T>
+concept Element = kDType<T> != 0;
+
 // The name that selects each usable device, with its description.
 inline std::vector<NamedText> devices() { return detail::collect(KILN_FUNCTION(kiln_list_devices)); }
 
@@ -113,6 +153,13 @@ inline kiln_tensor tensor(kiln_dtype dtype, std::span<const int64_t> shape, std:
   return result;
 }
 
+// The same for a span, vector or array, whose elements give the dtype.
+template <std::ranges::contiguous_range Values>
+  requires std::ranges::borrowed_range<Values> && Element<std::ranges::range_value_t<Values>>
+kiln_tensor tensor(Values&& values, std::span<const int64_t> shape) {
+  return tensor(kDType<std::ranges::range_value_t<Values>>, shape, std::as_bytes(std::span(values)));
+}
+
 // The sizes of a kiln_tensor or kiln_value_info; none if the rank is not declared.
 template <class Described>
 std::span<const int64_t> shape_of(const Described& described) {
@@ -124,10 +171,27 @@ struct ReleaseBuffer {
 };
 using Buffer = std::unique_ptr<kiln_buffer, ReleaseBuffer>;
 
+// Another reference to the same memory.
+inline Buffer share(const Buffer& buffer) {
+  KILN_FUNCTION(kiln_buffer_retain)(buffer.get());
+  return Buffer(buffer.get());
+}
+
 // A result together with the memory that kiln allocated for it.
 struct Output {
   kiln_tensor tensor;
   Buffer buffer;
+
+  // Throws unless the elements are of this type and in host memory.
+  template <Element T>
+  std::span<T> values() const {
+    if (tensor.dtype != kDType<T>) {
+      throw Error(KILN_INVALID_ARGUMENT,
+                  "the tensor is " + dtype_name(tensor.dtype) + ", not " + dtype_name(kDType<T>));
+    }
+    if (tensor.memory != KILN_MEMORY_HOST) throw Error(KILN_INVALID_ARGUMENT, "the tensor is on the device: copy it");
+    return {static_cast<T*>(tensor.data), tensor.size / sizeof(T)};
+  }
 };
 
 class Runtime {
@@ -152,8 +216,12 @@ class Runtime {
   Output copy(const kiln_tensor& source, int32_t memory) const {
     kiln_tensor result = empty_tensor();
     result.memory = memory;
-    detail::call(KILN_FUNCTION(kiln_copy), get(), &source, &result);
+    copy(source, result);
     return {result, Buffer(result.buffer)};
+  }
+  // Exactly kiln_copy.
+  void copy(const kiln_tensor& source, kiln_tensor& destination) const {
+    detail::call(KILN_FUNCTION(kiln_copy), get(), &source, &destination);
   }
   kiln_runtime* get() const { return handle_.get(); }
 
@@ -216,6 +284,10 @@ class Context {
         output_count_(KILN_FUNCTION(kiln_model_output_count)(model.get())) {}
 
   void set_stream(void* stream) { detail::call(KILN_FUNCTION(kiln_context_set_stream), get(), stream); }
+
+  // Any thread may call these. From cancel until resume, runs throw an Error whose status is KILN_CANCELLED.
+  void cancel() const { KILN_FUNCTION(kiln_context_cancel)(get()); }
+  void resume() const { KILN_FUNCTION(kiln_context_resume)(get()); }
 
   // Exactly kiln_run: it writes into the outputs that have data, and the caller releases the others' buffers.
   void run(std::span<const kiln_tensor> inputs, std::span<kiln_tensor> outputs, int32_t flags = 0) {
