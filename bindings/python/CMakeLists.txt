@@ -14,8 +14,8 @@ find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module NumP
 find_package(nanobind CONFIG REQUIRED HINTS ${Python_SITELIB}/nanobind/cmake)
 
 nanobind_add_module(kiln_python NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN kiln
-                    native/arrays.cpp native/builders.cpp native/device_tensor.cpp native/library.cpp
-                    native/model.cpp native/module.cpp native/records.cpp)
+                    native/arrays.cpp native/builders.cpp native/device_tensor.cpp native/fork.cpp
+                    native/interrupt.cpp native/library.cpp native/model.cpp native/module.cpp native/records.cpp)
 set_target_properties(kiln_python PROPERTIES OUTPUT_NAME _native CXX_STANDARD 20)
 target_include_directories(kiln_python PRIVATE ${checkout}/abi/include ${checkout}/bindings/cpp/include)
 target_link_libraries(kiln_python PRIVATE Python::NumPy ${CMAKE_DL_LIBS})
@@ -24,6 +24,11 @@ if(SKBUILD)
   file(REAL_PATH ${checkout}/build/libkiln.so library)
   install(TARGETS kiln_python LIBRARY DESTINATION kiln)
   install(FILES ${library} DESTINATION kiln RENAME libkiln.so)
+  # The library opens its allocator by this name, and looks beside itself first.
+  find_library(mimalloc libmimalloc.so.2 REQUIRED)
+  file(REAL_PATH ${mimalloc} mimalloc_file)
+  install(FILES ${mimalloc_file} DESTINATION kiln RENAME libmimalloc.so.2)
+  install(FILES /usr/share/doc/libmimalloc2.0/copyright DESTINATION kiln RENAME libmimalloc.copyright)
 else()
   set(package ${PROJECT_BINARY_DIR}/python/kiln)
   set_target_properties(kiln_python PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})

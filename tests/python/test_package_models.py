@@ -146,3 +146,18 @@ def test_a_profile_accounts_for_the_work(device):
     assert all(kernel.launches == 1 and kernel.nanoseconds > 0 for kernel in kernels)
     assert sum(kernel.flops for kernel in kernels) == pytest.approx(2 * 64**3, rel=0.05)
     assert sum(kernel.bytes for kernel in kernels) >= 3 * 64 * 64 * 4
+
+
+def test_a_dump_has_a_file_for_each_kernel():
+    (code,) = kiln.load(difference()).dump("ptx", {"a": (2, 3), "b": (2, 3)}, target="cuda:sm_80").values()
+    assert b".entry" in code
+
+
+def test_a_runtime_reports_and_clears_its_disk_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("KILN_CACHE_DIR", str(tmp_path / "cache"))
+    runtime = kiln.Runtime()
+    runtime.load(difference((2, 3))).prepare()
+    assert runtime.cache.directory == str(tmp_path / "cache")
+    assert runtime.cache.entries > 0
+    runtime.clear_cache()
+    assert runtime.cache.entries == 0

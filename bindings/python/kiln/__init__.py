@@ -8,9 +8,10 @@ import os
 
 from kiln import te
 from kiln._native import DeviceTensor, Graph, Model, Runtime, Value, devices
-from kiln._records import Error, KernelProfile, Stats, Status, ValueInfo
+from kiln._records import CacheInfo, Error, KernelProfile, Stats, Status, ValueInfo
 
 __all__ = [
+    "CacheInfo",
     "DeviceTensor",
     "Error",
     "Graph",

@@ -65,6 +65,17 @@ class Stats(Mapping[str, int]):
 
 
 @dataclass(frozen=True)
+class CacheInfo:
+    """The disk cache. `directory` is empty if it is off, and `problem` says why a directory is not used."""
+
+    directory: str
+    entries: int
+    bytes: int
+    capacity: int
+    problem: str
+
+
+@dataclass(frozen=True)
 class KernelProfile:
     """One launch site of a plan, with totals over its launches in one run."""
 

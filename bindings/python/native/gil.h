@@ -3,6 +3,8 @@
 #include <Python.h>
 #include <unistd.h>
 
+#include "fork.h"
+
 namespace kiln::python {
 
 // Lets other Python threads run during its lifetime.
@@ -23,6 +25,7 @@ class ReleasedGil {
   }
 
  private:
+  CallInFlight call_;  // first, as the GIL guards it
   PyThreadState* state_;
 };
 

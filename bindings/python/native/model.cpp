@@ -9,6 +9,7 @@
 
 #include "arrays.h"
 #include "gil.h"
+#include "interrupt.h"
 #include "records.h"
 
 namespace kiln::python {
@@ -77,35 +78,55 @@ void add_dynamic_axes(const nb::str& name, int32_t input, nb::handle ranges, std
 
 }  // namespace
 
-FedModel::FedModel(const Runtime& runtime, Model model)
-    : home_(runtime), model_(std::move(model)), output_count_(model_.outputs().size()) {
+FedModel::FedModel(const Runtime& runtime, Model model, nb::object origin)
+    : home_(runtime), model_(std::move(model)), origin_(std::move(origin)), output_count_(model_.outputs().size()) {
   for (const kiln_value_info& info : model_.inputs()) input_names_.push_back(decode(info.name));
 }
 
-void FedModel::prepare(nb::handle feeds, nb::handle dynamic) const {
+std::vector<kiln_tensor> FedModel::describe(nb::handle feeds, std::vector<nb::object>& owners) const {
   const nb::dict given = as_dict(feeds);
-  const nb::dict ranges = as_dict(dynamic);
   refuse_unknown_names(given);
-  refuse_unknown_names(ranges);
-
   const std::vector<kiln_value_info> declared = model_.inputs();
-  std::vector<nb::object> values(declared.size());
   std::vector<kiln_tensor> inputs(declared.size());
-  std::vector<kiln_dynamic_axis> axes;
   for (size_t i = 0; i < declared.size(); ++i) {
     const nb::str& name = input_names_[i];
-    if (ranges.contains(name)) add_dynamic_axes(name, static_cast<int32_t>(i), ranges[name], axes);
-    values[i] = find(given, name);
-    if (!values[i].is_valid()) {
+    nb::object& value = owners.emplace_back(find(given, name));
+    if (!value.is_valid()) {
       inputs[i] = input_as_declared(name, declared[i]);
-    } else if (nb::isinstance<nb::tuple>(values[i])) {
-      inputs[i] = input_from_shape(name, declared[i], values[i]);
+    } else if (nb::isinstance<nb::tuple>(value)) {
+      inputs[i] = input_from_shape(name, declared[i], value);
     } else {
-      inputs[i] = input_from_value(name, values[i], home_);
+      inputs[i] = input_from_value(name, value, home_);
     }
   }
+  return inputs;
+}
+
+void FedModel::prepare(nb::handle feeds, nb::handle dynamic) const {
+  const nb::dict ranges = as_dict(dynamic);
+  refuse_unknown_names(ranges);
+  std::vector<kiln_dynamic_axis> axes;
+  for (size_t i = 0; i < input_names_.size(); ++i) {
+    const nb::str& name = input_names_[i];
+    if (ranges.contains(name)) add_dynamic_axes(name, static_cast<int32_t>(i), ranges[name], axes);
+  }
+  std::vector<nb::object> owners;
+  const std::vector<kiln_tensor> inputs = describe(feeds, owners);
   const ReleasedGil released;
   axes.empty() ? model_.prepare(inputs) : model_.prepare(inputs, axes);
+}
+
+nb::dict FedModel::dump(const std::string& stage, nb::handle feeds, const std::string& target) const {
+  std::vector<nb::object> owners;
+  const std::vector<kiln_tensor> inputs = describe(feeds, owners);
+  std::vector<NamedText> files;
+  {
+    const ReleasedGil released;
+    files = model_.dump(inputs, stage, target);
+  }
+  nb::dict contents;
+  for (const auto& [name, text] : files) contents[name.c_str()] = nb::bytes(text.data(), text.size());
+  return contents;
 }
 
 nb::list FedModel::run(nb::handle feeds, bool may_compile) {
@@ -123,10 +144,7 @@ void FedModel::run_into(nb::handle feeds, const nb::sequence& outputs) {
 
   const Lease workspace = feed(feeds, nullptr);
   workspace->outputs = given;
-  {
-    const ReleasedGil released;
-    workspace->context.run(workspace->inputs, workspace->outputs);
-  }
+  workspace->run(0);
   for (size_t i = 0; i < given.size(); ++i) {
     const kiln_tensor& result = workspace->outputs[i];
     if (result.dtype == given[i].dtype && std::ranges::equal(shape_of(result), shape_of(given[i]))) continue;
@@ -153,6 +171,29 @@ nb::list FedModel::profile(nb::handle feeds) {
   return to_records(workspace->context.profile());
 }
 
+void FedModel::cancel() {
+  for (const std::unique_ptr<Workspace>& workspace : workspaces_) {
+    if (!workspace->is_leased) continue;
+    workspace->context.cancel();
+    workspace->is_cancelled = true;
+  }
+}
+
+// A run changes nothing but its outputs, so it can start over if Python's handler of Ctrl-C does not raise.
+void FedModel::Workspace::run(int32_t flags) {
+  while (true) {
+    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+    if (is_cancelled) context.cancel();  // again, as an interruption ends by resuming
+    try {
+      const Interruptible interruptible(context);
+      const ReleasedGil released;
+      return context.run(inputs, outputs, flags);
+    } catch (const Error& error) {
+      if (error.status() != KILN_CANCELLED || is_cancelled) throw;
+    }
+  }
+}
+
 FedModel::Lease FedModel::feed(nb::handle feeds, void* stream) {
   const nb::dict given = as_dict(feeds);
   if (given.size() > input_names_.size()) refuse_unknown_names(given);
@@ -175,9 +216,7 @@ FedModel::Lease FedModel::execute(nb::handle feeds, int32_t flags, bool on_devic
   Lease workspace = feed(feeds, stream);
   for (const kiln_tensor& input : workspace->inputs) on_device |= input.memory == KILN_MEMORY_DEVICE;
   for (kiln_tensor& output : workspace->outputs) output.memory = on_device ? KILN_MEMORY_DEVICE : KILN_MEMORY_HOST;
-
-  const ReleasedGil released;
-  workspace->context.run(workspace->inputs, workspace->outputs, flags);
+  workspace->run(flags);
   return workspace;
 }
 
@@ -191,16 +230,16 @@ void FedModel::refuse_unknown_names(const nb::dict& feeds) const {
 }
 
 FedModel::Lease FedModel::lease_workspace() {
-  if (idle_.empty()) {
-    return Lease(new Workspace{.context = Context(model_),
-                               .arrays = std::vector<nb::object>(input_names_.size()),
-                               .inputs = std::vector<kiln_tensor>(input_names_.size()),
-                               .outputs = std::vector<kiln_tensor>(output_count_, empty_tensor())},
-                 {this});
+  auto idle = std::ranges::find(workspaces_, false, &Workspace::is_leased);
+  if (idle == workspaces_.end()) {
+    Workspace made{.context = Context(model_),
+                   .arrays = std::vector<nb::object>(input_names_.size()),
+                   .inputs = std::vector<kiln_tensor>(input_names_.size()),
+                   .outputs = std::vector<kiln_tensor>(output_count_, empty_tensor())};
+    idle = workspaces_.insert(idle, std::make_unique<Workspace>(std::move(made)));
   }
-  Lease workspace(idle_.back().release(), {this});
-  idle_.pop_back();
-  return workspace;
+  (*idle)->is_leased = true;
+  return Lease(idle->get());
 }
 
 void FedModel::GiveBack::operator()(Workspace* workspace) const {
@@ -209,7 +248,8 @@ void FedModel::GiveBack::operator()(Workspace* workspace) const {
     KILN_FUNCTION(kiln_buffer_release)(output.buffer);
     output = empty_tensor();
   }
-  owner->idle_.emplace_back(workspace);
+  if (std::exchange(workspace->is_cancelled, false)) workspace->context.resume();
+  workspace->is_leased = false;
 }
 
 }  // namespace kiln::python

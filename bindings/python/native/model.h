@@ -15,17 +15,21 @@ namespace nb = nanobind;
 // kiln.Model: runs on a mapping from input names to arrays, from any number of Python threads at once.
 class FedModel {
  public:
-  FedModel(const Runtime& runtime, Model model);
+  // The origin is what kiln._pickling needs to load the model again.
+  FedModel(const Runtime& runtime, Model model, nb::object origin = nb::none());
   FedModel(const FedModel&) = delete;
   FedModel& operator=(const FedModel&) = delete;
 
   const Model& model() const { return model_; }
   const Home& home() const { return home_; }
+  nb::handle origin() const { return origin_; }
+  nb::dict dump(const std::string& stage, nb::handle feeds, const std::string& target) const;
   void prepare(nb::handle feeds, nb::handle dynamic) const;
   nb::list run(nb::handle feeds, bool may_compile);
   void run_into(nb::handle feeds, const nb::sequence& outputs);
   nb::list run_on_device(nb::handle feeds, uintptr_t stream);
   nb::list profile(nb::handle feeds);
+  void cancel();
 
  private:
   // All that one run needs, kept for later runs so that they allocate only their results.
@@ -35,13 +39,18 @@ class FedModel {
     std::vector<kiln_tensor> inputs;
     std::vector<kiln_tensor> outputs;
     void* stream = nullptr;
+    bool is_leased = false;
+    bool is_cancelled = false;  // by cancel(), which unlike Ctrl-C always ends the run
+
+    void run(int32_t flags);
   };
   struct GiveBack {
-    FedModel* owner;
     void operator()(Workspace* workspace) const;
   };
   using Lease = std::unique_ptr<Workspace, GiveBack>;
 
+  // For inputs that need no data. `owners` receives the objects whose memory they borrow.
+  std::vector<kiln_tensor> describe(nb::handle feeds, std::vector<nb::object>& owners) const;
   Lease lease_workspace();
   // A workspace that borrows the inputs.
   Lease feed(nb::handle feeds, void* stream);
@@ -52,9 +61,10 @@ class FedModel {
 
   Home home_;
   Model model_;
+  nb::object origin_;
   std::vector<nb::str> input_names_;
   size_t output_count_;
-  std::vector<std::unique_ptr<Workspace>> idle_;  // guarded by the GIL
+  std::vector<std::unique_ptr<Workspace>> workspaces_;  // guarded by the GIL
 };
 
 }  // namespace kiln::python

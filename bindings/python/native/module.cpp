@@ -6,7 +6,9 @@
 
 #include "arrays.h"
 #include "builders.h"
+#include "fork.h"
 #include "gil.h"
+#include "interrupt.h"
 #include "model.h"
 #include "records.h"
 
@@ -24,9 +26,11 @@ void raise_as_kiln_error(const std::exception_ptr& exception, void* /*payload*/)
   }
 }
 
+nb::object pickling(const char* function) { return nb::module_::import_("kiln._pickling").attr(function); }
+
 Model read_model(const Runtime& runtime, nb::handle path_or_bytes) {
-  if (PyObject_CheckBuffer(path_or_bytes.ptr())) {
-    const nb::bytes bytes(path_or_bytes);
+  if (nb::isinstance<nb::bytes>(path_or_bytes)) {
+    const auto bytes = nb::borrow<nb::bytes>(path_or_bytes);
     const std::span contents(static_cast<const std::byte*>(bytes.data()), bytes.size());
     const ReleasedGil released;
     return {runtime, contents};
@@ -41,6 +45,7 @@ Model read_model(const Runtime& runtime, nb::handle path_or_bytes) {
 }
 
 nb::dict describe_devices() {
+  before_loading_drivers();
   nb::dict descriptions;
   for (const auto& [name, text] : devices()) descriptions[name.c_str()] = decode(text.c_str());
   return descriptions;
@@ -70,32 +75,47 @@ void define_model(nb::module_& module) {
       .def(
           "to_device", [](const FedModel& self, nb::handle value) { return to_device(self.home(), value); },
           "A DeviceTensor that copies an array, or shares a CUDA tensor of another library.")
+      .def("dump", &FedModel::dump, "stage"_a, "feeds"_a = nb::dict(), "target"_a = "",
+           "What `prepare` would build for a target, at a stage such as \"tir\" or \"asm\": contents by file name.")
+      .def("cancel", &FedModel::cancel, "Makes the runs that other threads have in progress raise CANCELLED.")
+      .def("__reduce__", [](const FedModel& self) { return pickling("reduce")(self.origin()); })
       .def("profile", &FedModel::profile, "Runs once, and returns a KernelProfile for each kernel in launch order.");
 }
 
+void init_runtime(nb::pointer_and_handle<Runtime> self, const std::string& device, std::optional<int32_t> threads,
+                  bool allow_tf32, int32_t max_plans) {
+  const bool is_cpu = device == "cpu";
+  if (!is_cpu) before_loading_drivers();
+  new (self.p) Runtime(device, threads.value_or(0), {.allow_tf32 = allow_tf32, .max_plans = max_plans});
+  if (!is_cpu) after_opening_gpu();
+  self.h.attr("_options") = nb::make_tuple(device, threads, allow_tf32, max_plans);
+}
+
+FedModel* load(nb::pointer_and_handle<Runtime> self, nb::handle path_or_bytes) {
+  const nb::object source =
+      PyObject_CheckBuffer(path_or_bytes.ptr()) ? nb::bytes(path_or_bytes) : nb::borrow(path_or_bytes);
+  Model model = read_model(*self.p, source);
+  return new FedModel(*self.p, std::move(model), pickling("origin_of")(self.h.attr("_options"), source));
+}
+
 nb::class_<Runtime> define_runtime(nb::module_& module) {
-  return nb::class_<Runtime>(module, "Runtime",
+  return nb::class_<Runtime>(module, "Runtime", nb::dynamic_attr(),
                              "A device, worker threads and a cache of kernels, which its models share.")
-      .def(
-          "__init__",
-          [](Runtime* self, const std::string& device, std::optional<int32_t> threads, bool allow_tf32,
-             int32_t max_plans) {
-            new (self) Runtime(device, threads.value_or(0), {.allow_tf32 = allow_tf32, .max_plans = max_plans});
-          },
-          "device"_a = "cpu", "threads"_a = nb::none(), nb::kw_only(), "allow_tf32"_a = false, "max_plans"_a = 0)
+      .def("__init__", init_runtime, "device"_a = "cpu", "threads"_a = nb::none(), nb::kw_only(),
+           "allow_tf32"_a = false, "max_plans"_a = 0)
       .def_prop_ro("threads", &Runtime::threads, "How many threads a run may use.")
-      .def(
-          "load",
-          [](const Runtime& self, nb::handle path_or_bytes) {
-            return new FedModel(self, read_model(self, path_or_bytes));
-          },
-          "path_or_bytes"_a.none(), "Reads an ONNX model and compiles nothing.");
+      .def_prop_ro(
+          "cache", [](const Runtime& self) { return to_record(self.cache_info()); }, "The state of the disk cache.")
+      .def("clear_cache", &Runtime::clear_cache, "Empties the disk cache.")
+      .def("load", load, "path_or_bytes"_a.none(), "Reads an ONNX model and compiles nothing.");
 }
 
 }  // namespace
 
 NB_MODULE(_native, module) {
   import_numpy();
+  watch_forks();
+  set_up_interrupts();
   // Daemon threads may still hold models when the interpreter exits.
   nb::set_leak_warnings(false);
   nb::register_exception_translator(raise_as_kiln_error);

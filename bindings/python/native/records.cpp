@@ -37,6 +37,11 @@ nb::object to_record(const kiln_value_info& info) {
   return record_class("ValueInfo")(decode(info.name), dtype, declared_shape(info));
 }
 
+nb::object to_record(const kiln_cache_info& cache) {
+  return record_class("CacheInfo")(decode(cache.directory), cache.entries, cache.bytes, cache.capacity,
+                                   decode(cache.problem));
+}
+
 nb::object to_record(const kiln_stats& stats) {
   return record_class("Stats")(stats.plans_built, stats.kernels_compiled, stats.cpu_fallback_kernels,
                                stats.compile_nanoseconds);

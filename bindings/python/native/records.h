@@ -14,6 +14,7 @@ nb::str decode(const char* text);
 
 nb::object to_record(const Error& error);
 nb::object to_record(const kiln_value_info& info);
+nb::object to_record(const kiln_cache_info& cache);
 nb::object to_record(const kiln_stats& stats);
 nb::object to_record(const kiln_kernel_profile& kernel);
 
