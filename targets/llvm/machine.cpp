@@ -21,7 +21,7 @@ namespace kiln {
 namespace {
 
 // LLVM frees its tables only when asked, and a host may load and unload kiln many times.
-[[gnu::destructor]] void shut_down_llvm() { llvm::llvm_shutdown(); }
+const llvm::llvm_shutdown_obj shutdown_on_unload;
 
 void register_targets() {
   static std::once_flag once;

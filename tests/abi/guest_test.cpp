@@ -7,10 +7,12 @@
 #include <vulkan/vulkan_core.h>
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
+#include <cfenv>
+#include <csignal>
 #include <fstream>
 #include <iostream>
-#include <latch>
 #include <optional>
 #include <thread>
 
@@ -66,6 +68,21 @@ Footprint footprint() {
   return {static_cast<int64_t>(heap.uordblks + heap.hblkhd), resident_pages * getpagesize(),
           std::count(std::istreambuf_iterator(maps), {}, '\n'),
           std::distance(std::filesystem::directory_iterator("/proc/self/fd"), {})};
+}
+
+// Each signal's handler, flags and blocking, the alternate stack, the rounding mode and the floating-point traps.
+std::vector<intptr_t> settings() {
+  sigset_t blocked{};
+  stack_t stack{};
+  pthread_sigmask(SIG_BLOCK, nullptr, &blocked);
+  sigaltstack(nullptr, &stack);
+  std::vector<intptr_t> all = {stack.ss_flags, std::fegetround(), fegetexcept()};
+  for (int signal = 1; signal <= SIGSYS; ++signal) {
+    struct sigaction action{};
+    sigaction(signal, nullptr, &action);
+    all.insert(all.end(), {std::bit_cast<intptr_t>(action.sa_handler), action.sa_flags, sigismember(&blocked, signal)});
+  }
+  return all;
 }
 
 void* open_globally(const char* name) {
@@ -213,34 +230,61 @@ TEST_CASE("a process can exit with live handles") {
   }
 }
 
-TEST_CASE("a process can exit while another thread runs a model") {
+TEST_CASE("a process can exit while other threads run and compile models") {
   in_new_process([] {
+    static std::atomic<int> compilations = 0;
+    // Registered first, so it runs last, and keeps the process in the middle of exiting for a while.
+    std::atexit([] {
+      const int so_far = compilations;
+      REQUIRE(eventually([&] { return compilations > so_far + 2; }));
+    });
     const Host host;
     const Context context = compile_and_run(host);
-    std::latch has_run(1);
     const std::jthread runner([&] {
-      run_and_check(host, context);
-      has_run.count_down();
       for (;;) run_and_check(host, context);
     });
-    has_run.wait();
+    const std::jthread compiler([&] {
+      for (;; ++compilations) compile_and_run(host);
+    });
     std::exit(0);
   });
 }
 
-TEST_CASE("a host's static destructor, which runs after the library's own, can still run and release a model") {
+TEST_CASE("a host's static destructor that is older than the library can still run, compile and release") {
   in_new_process([] {
     static const Host* host = nullptr;
     static Context* context = nullptr;
     std::atexit([] {
-      run_and_check(*host, *context);
-      context->reset();
+      // This thread's thread-local objects, which doctest needs, are gone by now.
+      std::thread([] {
+        run_and_check(*host, *context);
+        context->reset();
+        compile_and_run(*host);
+      }).join();
     });
     const Host loaded;
     Context live = compile_and_run(loaded);
     host = &loaded;
     context = &live;
     std::exit(0);
+  });
+}
+
+TEST_CASE("a host's unusual signal and floating-point settings survive loading, a run, a failure and unloading") {
+  in_new_process([] {
+    for (const int signal : {SIGINT, SIGPIPE, SIGFPE, SIGUSR1}) std::signal(signal, [](int) { std::abort(); });
+    sigset_t blocked{};
+    sigaddset(&blocked, SIGUSR2);
+    pthread_sigmask(SIG_SETMASK, &blocked, nullptr);
+    std::fesetround(FE_UPWARD);
+    const auto before = settings();
+    {
+      const Host host(RTLD_GLOBAL);
+      const Context context = compile_and_run(host);
+      REQUIRE(host.try_run(context, {}).status == KILN_INVALID_ARGUMENT);
+      REQUIRE(settings() == before);
+    }
+    REQUIRE(settings() == before);
   });
 }
 
