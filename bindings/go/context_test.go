@@ -27,6 +27,12 @@ func TestAnEmptyTensorRuns(t *testing.T) {
 	expect(t, len(evaluate[float32](t, build(t, newRuntime(t), doubling), floats())), 0)
 }
 
+func TestANilSliceIsADestinationWithoutRoom(t *testing.T) {
+	c := newContext(t, build(t, newRuntime(t), doubling))
+	succeed(c.RunInto(t.Context(), tensors(floats()), tensors(floats())))
+	expectError(t, c.RunInto(t.Context(), tensors(floats(1)), tensors(floats())), kiln.ErrInvalidArgument, `"y"`)
+}
+
 func TestBadTensorsAreRefusedAndTheContextGoesOn(t *testing.T) {
 	c := newContext(t, build(t, newRuntime(t), doubling))
 	for words, inputs := range map[string][]*kiln.Tensor{

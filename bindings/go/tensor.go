@@ -30,6 +30,9 @@ type Tensor struct {
 
 // NewTensor describes a slice without copying it. As a destination it needs no shape: it gets that of the result.
 func NewTensor[T Element](data []T, shape ...int64) *Tensor {
+	if data == nil {
+		data = []T{} // null would ask kiln for a buffer that nobody closes
+	}
 	size := len(data) * int(unsafe.Sizeof(*new(T)))
 	return TensorAt(unsafe.Pointer(unsafe.SliceData(data)), size, HostMemory, DTypeOf[T](), shape...)
 }
