@@ -27,9 +27,7 @@ llvm::Function* declare_entry(llvm::Module& module, const tir::Kernel& kernel) {
   llvm::Function* function = llvm::Function::Create(type, llvm::Function::ExternalLinkage, "kernel", module);
   function->setCallingConv(llvm::CallingConv::PTX_Kernel);
   function->addFnAttr(llvm::Attribute::NoUnwind);
-  // Two blocks of up to 256 threads should fit in the registers of a multiprocessor, to hide each other's waits.
-  if (kernel.threads <= 256 && hint(tir::bytes_in_scope(kernel, tir::Scope::Shared)) <= 48 << 10)
-    function->addFnAttr("nvvm.minctasm", "2");
+
   function->addFnAttr("nvvm.maxntid", std::to_string(kernel.threads));
   for (llvm::Argument& parameter : function->args()) {
     if (parameter.getType()->isPointerTy()) parameter.addAttr(llvm::Attribute::NoAlias);

@@ -9,7 +9,7 @@ namespace kiln::gpu {
 namespace {
 
 constexpr Tile kTiles[] = {
-    {128, 128, 16, 8, 8},    {128, 64, 16, 8, 8},    {128, 64, 16, 8, 4},   {64, 64, 16, 4, 4},
+    {128, 128, 8, 8, 8},     {128, 64, 16, 8, 8},    {128, 64, 16, 8, 4},   {64, 64, 16, 4, 4},
     {64, 64, 32, 8, 4, 2},   {64, 32, 64, 8, 4, 4},  {128, 32, 16, 8, 4},   {64, 32, 32, 4, 4, 2},
     {32, 64, 32, 4, 4, 2},   {128, 16, 16, 4, 4},    {64, 16, 32, 4, 4, 2}, {32, 32, 16, 4, 4, 2},
     {32, 32, 64, 4, 4, 4},   {32, 32, 128, 4, 4, 8}, {16, 32, 64, 4, 4, 8}, {32, 16, 64, 4, 4, 8},
@@ -101,6 +101,8 @@ std::optional<Tile> best_tile(const ProductSize& size, const GpuTarget& gpu) {
     while (tile.in_flight > 1 && shared_bytes(size, tile) > gpu.shared_bytes) --tile.in_flight;
     if (threads_of(size, tile) > gpu.block_threads || shared_bytes(size, tile) > gpu.shared_bytes) continue;
     if (!size.on_matrix_unit && tile.own_rows * tile.own_columns * size.element_bytes > kMostAccumulatorBytes) continue;
+    // The largest register tiles do not pay over few terms, and without a loop to hold their loads back they spill.
+    if (!size.on_matrix_unit && !tile.keeps_terms() && size.terms < 64) continue;
     for (const int64_t chunks : size.possible_chunks) {
       tile.chunks = chunks;
       const double cycles = estimate(size, tile, gpu);
