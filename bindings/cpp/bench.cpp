@@ -7,7 +7,6 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-// The Python benchmark builds the same models and takes its times for C from here.
 struct Case {
   const char* name;
   int64_t inputs;
