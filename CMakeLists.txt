@@ -39,7 +39,7 @@ file(GLOB abi_sources CONFIGURE_DEPENDS abi/*.cpp)
 add_library(kiln SHARED ${abi_sources})
 target_include_directories(kiln PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/abi/include>)
 target_link_libraries(kiln PRIVATE kiln_targets)
-target_link_options(kiln PRIVATE -static-libstdc++ -static-libgcc -Wl,--no-undefined,--icf=safe,-z,pack-relative-relocs
+target_link_options(kiln PRIVATE -static-libstdc++ -static-libgcc -Wl,--no-undefined,-z,pack-relative-relocs
                     -Wl,--wrap=__cxa_atexit -Wl,--version-script=${PROJECT_SOURCE_DIR}/abi/exports.map)
 set_target_properties(kiln PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 # A package may carry libmimalloc.so.2 beside the library.

@@ -28,6 +28,8 @@ llvm::Function* declare_entry(llvm::Module& module, const tir::Kernel& kernel) {
   function->setCallingConv(llvm::CallingConv::PTX_Kernel);
   function->addFnAttr(llvm::Attribute::NoUnwind);
 
+  // Left to guess, the assembler spills a few registers to fit one more small block on a multiprocessor.
+  if (kernel.threads <= 128) function->addFnAttr("nvvm.minctasm", "2");
   function->addFnAttr("nvvm.maxntid", std::to_string(kernel.threads));
   for (llvm::Argument& parameter : function->args()) {
     if (parameter.getType()->isPointerTy()) parameter.addAttr(llvm::Attribute::NoAlias);
