@@ -190,7 +190,10 @@ Value* Arithmetic::shift(Op op, bool is_signed, Value* a, Value* count) const {
   Value* last_bit = number(count, a->getType()->getScalarSizeInBits() - 1);
   Value* too_far = b_.CreateICmpUGT(count, last_bit);
   if (op == Op::Shr && is_signed) return b_.CreateAShr(a, b_.CreateSelect(too_far, last_bit, count));
-  return b_.CreateSelect(too_far, number(a, 0), op == Op::Shl ? b_.CreateShl(a, count) : b_.CreateLShr(a, count));
+  // A mask, and not a select, which NVPTX turns into a shift by the count's low 32 bits.
+  Value* kept = b_.CreateAnd(a, b_.CreateSExt(b_.CreateNot(too_far), a->getType()));
+  Value* places = b_.CreateAnd(count, last_bit);
+  return op == Op::Shl ? b_.CreateShl(kept, places) : b_.CreateLShr(kept, places);
 }
 
 Value* Arithmetic::integer_op(Op op, DType dtype, Value* a, Value* b) const {

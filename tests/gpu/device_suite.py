@@ -38,7 +38,8 @@ def open_device(pytestconfig: pytest.Config) -> Iterator[kiln.Runtime]:
     runtime, load = kiln.Runtime(name), kiln.load
 
     def load_shared(model: bytes, device: str = "cpu", threads: int | None = None) -> kiln.Model:
-        return runtime.load(model) if device == name and threads is None else load(model, device, threads)
+        is_usual = device == name and threads is None and not os.environ.get("KILN_CACHE_DIR")
+        return runtime.load(model) if is_usual else load(model, device, threads)
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(kiln, "load", load_shared)
