@@ -103,7 +103,7 @@ std::vector<Memory> ConstantStore::load(const Specialization& specialization, co
     done_with(i);
     for_each_constant(constant.fillers, [&](int source) {
       done_with(source);
-      if (needed_until[source] == i && source != i) memory[source] = nullptr;
+      if (needed_until[source] == i) memory[source] = nullptr;
     });
   }
   return memory;

@@ -1,3 +1,4 @@
+#include "compiler/expr/math/functions.h"
 #include "compiler/ops/algebra.h"
 #include "compiler/ops/op.h"
 
@@ -22,14 +23,9 @@ Expr integer_power(const Expr& base, const Expr& exponent) {
   return select((exponent < 0) & ne(abs(base), one), 0, result);
 }
 
+// Spelling a simple power out this early shows fusion how cheap it is.
 Expr float_power(const Expr& base, const Expr& exponent) {
-  if (exponent.is_const()) {
-    if (exponent->real == 1) return base;
-    if (exponent->real == 2) return base * base;
-    if (exponent->real == 3) return base * base * base;
-    if (exponent->real == -1) return 1 / base;
-  }
-  return pow(base, exponent);
+  return math::algebraic_power(base, exponent).value_or(pow(base, exponent));
 }
 
 Expr power(const Expr& base, const Expr& exponent) {

@@ -13,4 +13,7 @@ Expr expand_sin(const Expr& x);
 Expr expand_cos(const Expr& x);
 Expr expand_pow(const Expr& x, const Expr& y);
 
+// A power as plain arithmetic, for the few constant exponents that allow it.
+std::optional<Expr> algebraic_power(const Expr& x, const Expr& exponent);
+
 }  // namespace kiln::math

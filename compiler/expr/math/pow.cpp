@@ -69,7 +69,11 @@ Expr limiting_power(const Expr& a, const Expr& y) {
   return select(y > 0.0, a, select(y < 0.0, reciprocal, y));
 }
 
-std::optional<Expr> algebraic_power(const Expr& x, double y) {
+}  // namespace
+
+std::optional<Expr> algebraic_power(const Expr& x, const Expr& exponent) {
+  if (!exponent.is_const()) return std::nullopt;
+  const double y = exponent->real;
   if (y == 1) return x;
   if (y == 2) return x * x;
   if (y == 3) return x * x * x;
@@ -79,12 +83,8 @@ std::optional<Expr> algebraic_power(const Expr& x, double y) {
   return std::nullopt;
 }
 
-}  // namespace
-
 Expr expand_pow(const Expr& x, const Expr& y) {
-  if (y.is_const()) {
-    if (const std::optional<Expr> power = algebraic_power(x, y->real)) return *power;
-  }
+  if (const std::optional<Expr> power = algebraic_power(x, y)) return *power;
   const Expr may_be_small = may_be_below_normal(x);
   const Expr is_integer = eq(floor(y), y);
   const Expr is_odd = is_integer & ne(floor(y * 0.5), y * 0.5);
