@@ -22,12 +22,13 @@ struct Kind {
 constexpr Kind kCpu{
     .name = "cpu",
     .list = []() -> std::vector<DeviceEntry> {
-      return {{"cpu", fmt::format("{}, {} threads", find_processor("").description, default_thread_count())}};
+      return {{"cpu", fmt::format("{} with {}, {} threads", host_machine().processor, host_instruction_set().name,
+                                  default_thread_count())}};
     },
     .open = [](std::string_view variant, const DeviceOptions& options) -> OpenDevice {
-      const Processor processor = find_processor(variant);
-      if (!processor.runs_here) fail(Status::DeviceError, "this processor lacks {}", variant);
-      return {make_cpu_device(options.threads), make_cpu_backend(processor)};
+      if (!variant.empty() && !find_instruction_set(variant).runs_here())
+        fail(Status::DeviceError, "this processor lacks {}", variant);
+      return {make_cpu_device(options.threads), make_cpu_backend(find_processor(variant))};
     },
     .backend = [](std::string_view variant) -> std::shared_ptr<const Backend> {
       return make_cpu_backend(find_processor(variant));

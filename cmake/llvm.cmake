@@ -9,7 +9,7 @@ function(llvm_config result)
 endfunction()
 
 llvm_config(llvm_includes --includedir)
-llvm_config(llvm_libraries --link-static --libfiles orcjit native nvptx scalaropts)
+llvm_config(llvm_libraries --link-static --libfiles orcjit x86 aarch64 nvptx scalaropts)
 
 add_library(kiln_llvm INTERFACE)
 target_include_directories(kiln_llvm SYSTEM INTERFACE ${llvm_includes})

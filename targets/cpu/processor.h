@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "compiler/rules/cpu/cpu_rules.h"
+#include "targets/cpu/instruction_set.h"
 #include "targets/llvm/machine.h"
 
 namespace kiln {
@@ -12,11 +13,12 @@ namespace kiln {
 struct Processor {
   Machine machine;
   CpuTarget target;
-  std::string description;
-  bool runs_here = true;
 };
 
-// The host's for an empty name. On x86-64, "avx512", "avx2" and "sse4" name any processor with that instruction set.
+// Any processor with this instruction set, under the system that the triple names. Nothing in it comes from the host.
+Processor generic_processor(const InstructionSet& set, const std::string& triple);
+
+// The host's for an empty name. A name such as "avx2" or "x86-64-v3" keeps to that instruction set.
 Processor find_processor(std::string_view name);
 
 }  // namespace kiln

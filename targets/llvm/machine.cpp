@@ -26,12 +26,15 @@ const llvm::llvm_shutdown_obj shutdown_on_unload;
 void register_targets() {
   static std::once_flag once;
   std::call_once(once, [] {
-    llvm::InitializeNativeTarget();
-    llvm::InitializeNativeTargetAsmPrinter();
-    LLVMInitializeNVPTXTargetInfo();
-    LLVMInitializeNVPTXTarget();
-    LLVMInitializeNVPTXTargetMC();
-    LLVMInitializeNVPTXAsmPrinter();
+#define KILN_REGISTER(name)           \
+  LLVMInitialize##name##TargetInfo(); \
+  LLVMInitialize##name##Target();     \
+  LLVMInitialize##name##TargetMC();   \
+  LLVMInitialize##name##AsmPrinter()
+    KILN_REGISTER(X86);
+    KILN_REGISTER(AArch64);
+    KILN_REGISTER(NVPTX);
+#undef KILN_REGISTER
   });
 }
 

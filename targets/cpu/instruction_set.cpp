@@ -1,0 +1,45 @@
+#include "targets/cpu/instruction_set.h"
+
+#include "vm/error.h"
+
+// The compiler's own query, which needs no LLVM at run time and also asks whether the system saves the registers.
+#ifdef __x86_64__
+#define KILN_X86(condition) (__builtin_cpu_init(), (condition))
+#define KILN_ARM(condition) false
+#else
+#define KILN_X86(condition) false
+#define KILN_ARM(condition) (condition)
+#endif
+
+namespace kiln {
+namespace {
+
+constexpr InstructionSet kInstructionSets[] = {
+    {"avx512", "x86_64", "x86-64-v4", "", 64, 32, [] { return KILN_X86(__builtin_cpu_supports("x86-64-v4")); }},
+    {"avx2", "x86_64", "x86-64-v3", "", 32, 16, [] { return KILN_X86(__builtin_cpu_supports("x86-64-v3")); }},
+    {"sse4", "x86_64", "x86-64-v2", "", 16, 16, [] { return KILN_X86(__builtin_cpu_supports("x86-64-v2")); }},
+    {"sse2", "x86_64", "x86-64", "", 16, 16, [] { return KILN_X86(true); }},
+    {"neon", "aarch64", "generic", "+neon", 16, 32, [] { return KILN_ARM(true); }},
+};
+
+}  // namespace
+
+std::span<const InstructionSet> instruction_sets() { return kInstructionSets; }
+
+const InstructionSet& find_instruction_set(std::string_view name) {
+  std::string known;
+  for (const InstructionSet& set : kInstructionSets) {
+    if (name == set.name || (name == set.processor && set.features.empty())) return set;
+    known += fmt::format(", cpu:{}", set.name);
+  }
+  fail(Status::InvalidArgument, "there is no target \"cpu:{}\": the CPU targets are cpu{}", name, known);
+}
+
+const InstructionSet& host_instruction_set() {
+  for (const InstructionSet& set : kInstructionSets) {
+    if (set.runs_here()) return set;
+  }
+  report_bug("every processor has the least instruction set of its architecture");
+}
+
+}  // namespace kiln
