@@ -19,6 +19,7 @@ struct Parameter {
   bool is_repeated = false;
   bool is_value = false;  // legalization reads its contents
   bool is_shape = false;  // the op looks at its shape alone
+  bool is_key = false;    // no node names it: the VM draws it before each call of the region
 };
 
 inline constexpr Parameter kAny{Parameter::Types::Any};
@@ -39,6 +40,8 @@ constexpr Parameter by_shape(Parameter p) { return with(&Parameter::is_shape, tr
 
 // Sizes, axes or bounds.
 inline constexpr Parameter kIntegerList = by_value(untied(kInteger));
+// What makes an op random: a uint32[2] that comes after all its other inputs.
+inline constexpr Parameter kRandomKey = with(&Parameter::is_key, true, maybe(untied(kInteger)));
 
 // An op's outputs in order. It may stop after the last one that the node asks for.
 struct Results {
@@ -62,28 +65,7 @@ struct OpDef {
   int max_outputs = 1;
 };
 
+// The ops of one file, which families.inc lists.
 using Family = std::vector<OpDef>;
-
-// Each is defined in the file of its name.
-Family activation_ops();
-Family adaptive_pooling_ops();
-Family arithmetic_ops();
-Family contraction_ops();
-Family control_ops();
-Family convolution_ops();
-Family conversion_ops();
-Family einsum_ops();
-Family gather_ops();
-Family generator_ops();
-Family logic_ops();
-Family normalization_ops();
-Family pooling_ops();
-Family quantization_ops();
-Family recurrent_ops();
-Family reduction_ops();
-Family reshape_ops();
-Family resize_ops();
-Family slice_ops();
-Family sorting_ops();
 
 }  // namespace kiln::ops

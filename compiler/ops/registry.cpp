@@ -10,19 +10,29 @@
 #include "compiler/ops/op.h"
 
 namespace kiln {
+
+#define KILN_FAMILY(name) Family name();
+namespace ops {
+#include "compiler/ops/families.inc"
+}
+#undef KILN_FAMILY
+
 namespace {
 
 using namespace ops;
 using Inputs = std::vector<std::optional<Tensor>>;
 
+#define KILN_FAMILY(name) name,
+constexpr Family (*kFamilies[])() = {
+#include "compiler/ops/families.inc"  // NOLINT(readability-duplicate-include)
+};
+#undef KILN_FAMILY
+
 const std::map<std::string_view, OpDef>& all_ops() {
   static const auto by_name = [] {
     std::map<std::string_view, OpDef> table;
-    for (const auto family : {activation_ops, adaptive_pooling_ops, arithmetic_ops, contraction_ops,  control_ops,
-                              conversion_ops, convolution_ops,      einsum_ops,     gather_ops,       generator_ops,
-                              logic_ops,      normalization_ops,    pooling_ops,    quantization_ops, recurrent_ops,
-                              reduction_ops,  reshape_ops,          resize_ops,     slice_ops,        sorting_ops}) {
-      for (const OpDef& op : family()) table.emplace(op.name, op);
+    for (const auto family : kFamilies) {
+      for (const OpDef& op : family()) ensure(table.emplace(op.name, op).second, "an op is defined once");
     }
     return table;
   }();
@@ -54,9 +64,10 @@ std::string operands_text(const Graph& graph, const Node& node, const Inputs& in
 
 void check_signature(const Graph& graph, const Node& node) {
   const OpDef& op = op_of(node);
-  if (node.inputs.size() > op.inputs.size() && !op.inputs.back().is_repeated) {
+  const size_t most_inputs = random_key_input(node).value_or(op.inputs.size());
+  if (node.inputs.size() > most_inputs && (op.inputs.empty() || !op.inputs.back().is_repeated)) {
     fail(Status::InvalidModel, "{} has {} inputs, but takes at most {}", label(graph, node), node.inputs.size(),
-         op.inputs.size());
+         most_inputs);
   }
   for (size_t i = 0; i < std::max(node.inputs.size(), op.inputs.size()); ++i) {
     const bool is_given = i < node.inputs.size() && node.inputs[i] != kNoValue;
@@ -73,6 +84,13 @@ void check_signature(const Graph& graph, const Node& node) {
       fail(Status::Unsupported, "{} has the unsupported attribute \"{}\"", label(graph, node), name);
     }
   }
+}
+
+// The field of an op that kiln lacks on purpose.
+const char* excluded_field(std::string_view op) {
+  if (op.starts_with("String") || op == "RegexFullMatch") return "strings are";
+  if (op.starts_with("ai.onnx.preview.training.")) return "training is";
+  return op == "ImageDecoder" ? "image decoding is" : nullptr;
 }
 
 // What the input should be, if `dtype` will not do.
@@ -111,9 +129,11 @@ bool is_built_in(std::string_view op) { return all_ops().contains(op) || is_expa
 void check_ops(const Graph& graph) {
   std::vector<const Node*> nodes = all_nodes(graph.nodes);
   std::erase_if(nodes, [](const Node* node) { return is_expanded(*node); });
-  std::set<std::string_view> unknown;
+  std::set<std::string> unknown;
   for (const Node* node : nodes) {
-    if (!node->host_op && !is_built_in(node->op)) unknown.insert(node->op);
+    if (node->host_op || is_built_in(node->op)) continue;
+    const char* field = excluded_field(node->op);
+    unknown.insert(field ? fmt::format("{} ({} out of scope)", node->op, field) : node->op);
   }
   if (!unknown.empty()) {
     fail(Status::Unsupported, "unsupported {}: {}", unknown.size() == 1 ? "op" : "ops", fmt::join(unknown, ", "));
@@ -123,7 +143,13 @@ void check_ops(const Graph& graph) {
 
 bool reads_as_value(const Node& node, int input) { return parameter_of(node, input).is_value; }
 
-bool reads_only_shape(const Node& node) { return parameter_of(node, 0).is_shape; }
+bool reads_only_shape(const Node& node) { return !node.inputs.empty() && parameter_of(node, 0).is_shape; }
+
+std::optional<int> random_key_input(const Node& node) {
+  const std::vector<Parameter>& parameters = op_of(node).inputs;
+  if (parameters.empty() || !parameters.back().is_key) return std::nullopt;
+  return static_cast<int>(parameters.size()) - 1;
+}
 
 Inputs legalize(const Graph& graph, const Node& node, const Inputs& inputs, Stages& stages) {
   try {

@@ -18,6 +18,8 @@ void check_ops(const Graph& graph);
 bool reads_as_value(const Node& node, int input);
 // Whether the node looks at nothing but its input's shape.
 bool reads_only_shape(const Node& node);
+// The input at which a random op expects its key.
+std::optional<int> random_key_input(const Node& node);
 
 // Adds the node's stages. There is one entry for each of the node's inputs, and one result for each of its outputs,
 // empty where the node leaves it out. Errors name the node, the op and the shapes.

@@ -12,8 +12,8 @@ from onnx.backend.test.case.node import collect_testcases
 import kiln
 from tiny_models import DTYPES, ROOT
 
-OP_TABLE = (ROOT / "docs/operators.md").read_text().split("## Supported ops")[1].split("## Limits")[0]
-OPS = {"Constant", *re.findall(r"`(\w+)`", OP_TABLE)}
+OP_TABLE = (ROOT / "docs/operators.md").read_text().split("## Supported ops")[1]
+OPS = set(re.findall(r"`(\w+)`", "".join(re.findall(r"^\| [A-Z] \|.*", OP_TABLE, re.MULTILINE))))
 ELEMENT_TYPES = {helper.np_dtype_to_tensor_dtype(np.dtype(dtype)) for dtype in DTYPES}
 
 # The names of the cases that meet a documented limit, and what the refusal says.
