@@ -31,8 +31,9 @@ void Context::run(Options options) {
   options_ = options;
   timings_.clear();
   cancellation_.stop_if_requested();
-  if (options.timed) {
-    for (Frame& frame : frames_) frame.first_timing.reset();
+  for (Frame& frame : frames_) {
+    frame.calls = 0;
+    if (options.timed) frame.first_timing.reset();
   }
 
   struct {
@@ -151,6 +152,7 @@ void Context::select_plan(int region, Frame& frame) {
 void Context::call_region(int index) {
   const Program::Region& region = program_.regions[index];
   Frame& frame = frames_[index];
+  if (!region.keys.empty()) draw_keys(region, frame);
   bool reads_contents = false;
   for (const auto [slot, decides_shape] : region.inputs) {
     if (decides_shape) fetch_to_host(slot);

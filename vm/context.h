@@ -65,6 +65,8 @@ class Context {
     SignatureCopy signature;
     std::vector<int64_t> registers;
     std::optional<size_t> first_timing;
+    std::vector<std::array<uint32_t, 2>> keys;
+    uint32_t calls = 0;  // in this run
   };
 
   bool kernels_reach(const Array& array) const;
@@ -77,6 +79,9 @@ class Context {
   void call_region(int region);
   void launch(const Program::Region& region, const Frame& frame, int site_index);
   void finish();
+
+  // In random_keys.cpp.
+  void draw_keys(const Program::Region& region, Frame& frame);
 
   // In control_flow.cpp.
   bool is_true(int slot);

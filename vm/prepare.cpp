@@ -92,6 +92,7 @@ bool walk_shapes(const Program& program, std::span<const Array> inputs,
   for (const Instruction& instruction : program.code) {
     if (instruction.opcode != Opcode::CallRegion) return false;
     const Program::Region& region = program.regions[instruction.a];
+    for (const Program::Region::Key& key : region.keys) slots[key.slot] = key.describe();
     std::vector<const Array*> arguments;
     for (const auto [slot, decides_shape] : region.inputs) {
       const Array& array = slots[slot];

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <optional>
 #include <vector>
 
 #include "vm/bytecode.h"
@@ -15,8 +17,17 @@ struct Program {
       int slot;
       bool decides_shape;  // so its contents are part of a plan's signature
     };
+    // An input that is drawn before each call, for a random op: the system's entropy, or else the seed and the
+    // number of earlier calls in this run.
+    struct Key {
+      int slot;
+      std::optional<uint32_t> seed;
+
+      static Array describe() { return Array::describe(DType::UInt32, std::array<int64_t, 1>{2}); }
+    };
     std::vector<Input> inputs;
     std::vector<int> outputs;
+    std::vector<Key> keys;
   };
 
   // A tensor to which each trip of a loop adds a row.

@@ -98,6 +98,7 @@ void verify(const Program& program) {
   }
   for (const Program::Region& region : program.regions) {
     for (const auto& input : region.inputs) ensure_below(input.slot, program.slot_count, "a slot exists");
+    for (const auto& key : region.keys) ensure(key.slot >= ports && key.slot < program.slot_count, "a key has a slot");
     for (const int slot : region.outputs) {
       ensure(slot >= program.output_slot(0) && slot < program.slot_count, "a region writes no input of the model");
     }

@@ -137,6 +137,7 @@ class Partitioner {
       if (reads_as_value(node, i) && !is_known(v) && about(v).region == open_) open_ = kOutside;
     }
     const int region = open_region();
+    if (const std::optional<int> input = random_key_input(node)) add_key(region, node, *input);
     const bool known =
         reads_only_shape(node) || std::ranges::all_of(node.inputs, [&](ValueId v) { return is_known(v); });
     for (const ValueId v : node.outputs) {
@@ -144,6 +145,15 @@ class Partitioner {
     }
     result_.regions[region].nodes.push_back(static_cast<int>(graph_.nodes.size()));
     graph_.nodes.push_back(std::move(node));
+  }
+
+  void add_key(int region, Node& node, int input) {
+    const auto key = static_cast<ValueId>(graph_.values.size());
+    graph_.values.push_back({"the random key"});
+    node.inputs.resize(input, kNoValue);
+    node.inputs.push_back(key);
+    about(key).slot = new_slot();
+    program_.regions[region].keys.push_back({about(key).slot, random_seed(node)});
   }
 
   // Has the open region copy a value to a slot that the value itself does not live in.

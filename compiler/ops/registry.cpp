@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <map>
 #include <set>
 
@@ -149,6 +150,13 @@ std::optional<int> random_key_input(const Node& node) {
   const std::vector<Parameter>& parameters = op_of(node).inputs;
   if (parameters.empty() || !parameters.back().is_key) return std::nullopt;
   return static_cast<int>(parameters.size()) - 1;
+}
+
+std::optional<uint32_t> random_seed(const Node& node) {
+  const auto seed = node.attributes.find("seed");
+  if (seed == node.attributes.end()) return std::nullopt;
+  if (const float* value = std::get_if<float>(&seed->second)) return std::bit_cast<uint32_t>(*value);
+  fail(Status::InvalidModel, "node \"{}\" ({}) has a seed that is not a float", node.name, node.op);
 }
 
 Inputs legalize(const Graph& graph, const Node& node, const Inputs& inputs, Stages& stages) {

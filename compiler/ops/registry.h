@@ -20,6 +20,8 @@ bool reads_as_value(const Node& node, int input);
 bool reads_only_shape(const Node& node);
 // The input at which a random op expects its key.
 std::optional<int> random_key_input(const Node& node);
+// The bits of a random op's seed, if it has one.
+std::optional<uint32_t> random_seed(const Node& node);
 
 // Adds the node's stages. There is one entry for each of the node's inputs, and one result for each of its outputs,
 // empty where the node leaves it out. Errors name the node, the op and the shapes.

@@ -56,6 +56,10 @@ def is_within_scope(model):
     )
 
 
+def is_random(model):
+    return any(re.match("Random|Bernoulli|Multinomial", node.op_type) for node in all_nodes(model.graph))
+
+
 def as_array(value):
     return numpy_helper.to_array(value) if isinstance(value, onnx.TensorProto) else np.asarray(value)
 
@@ -82,6 +86,8 @@ def test_supported_case_passes(case, device, request):
         request.applymarker(pytest.mark.xfail(reason=reason, raises=AssertionError))
     for actual, expected in run(case, device):
         assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
+        if is_random(case.model):
+            continue
         if expected.dtype.kind in "biu":
             np.testing.assert_array_equal(actual, expected)
         else:

@@ -1,0 +1,26 @@
+// The only state that random ops have: a key for each node, drawn anew for each call of its region.
+#include <sys/random.h>
+
+#include "vm/context.h"
+#include "vm/error.h"
+
+namespace kiln {
+
+void Context::draw_keys(const Program::Region& region, Frame& frame) {
+  frame.keys.resize(region.keys.size());
+  for (size_t i = 0; i < region.keys.size(); ++i) {
+    const auto& [slot, seed] = region.keys[i];
+    std::array<uint32_t, 2>& words = frame.keys[i];
+    if (seed) {
+      words = {*seed, frame.calls};
+    } else if (getentropy(words.data(), sizeof words) != 0) {
+      fail(Status::IoError, "the system gives no entropy, so each random op needs a seed");
+    }
+    slots_[slot] = Program::Region::Key::describe();
+    slots_[slot].data = reinterpret_cast<std::byte*>(words.data());
+    bind_input(slot);
+  }
+  frame.calls += 1;
+}
+
+}  // namespace kiln
