@@ -21,27 +21,47 @@ add_link_options(-fuse-ld=lld -Wl,--gc-sections -Wl,--build-id)
 add_compile_definitions(FMT_CONSTEVAL=)
 
 find_package(Threads REQUIRED)
-include(cmake/llvm.cmake)
 
-# Each layer is a library of all the sources in its folder, and sees only the layers below it.
+# Each layer is a library of the sources in its folder, and sees only the layers below it.
 function(kiln_layer name)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
-  add_library(kiln_${name} STATIC ${sources})
+  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "SOURCES;USES")
+  add_library(kiln_${name} STATIC ${layer_SOURCES})
   target_include_directories(kiln_${name} PUBLIC ${PROJECT_SOURCE_DIR})
-  target_link_libraries(kiln_${name} PUBLIC ${ARGN})
+  target_link_libraries(kiln_${name} PUBLIC ${layer_USES})
 endfunction()
 
-kiln_layer(vm Threads::Threads ${CMAKE_DL_LIBS})
-kiln_layer(compiler kiln_vm)
-kiln_layer(targets kiln_compiler kiln_llvm -l:libSPIRV-Tools.a)
-
+foreach(folder vm compiler targets abi/jit abi/rt)
+  file(GLOB_RECURSE ${folder}_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${folder}/*.cpp)
+endforeach()
 file(GLOB abi_sources CONFIGURE_DEPENDS abi/*.cpp)
-add_library(kiln SHARED ${abi_sources})
-target_include_directories(kiln PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/abi/include>)
+
+# A target's folder holds a code generator, which needs the compiler, and a device, which does not.
+set(device_sources ${targets_sources})
+list(FILTER device_sources EXCLUDE REGEX "/(llvm|spirv)/|/(backend|codegen|jit|object_file|processor|ptx_emitter)[.]")
+list(REMOVE_ITEM targets_sources ${device_sources})
+
+kiln_layer(vm SOURCES ${vm_sources} USES Threads::Threads ${CMAKE_DL_LIBS})
+kiln_layer(devices SOURCES ${device_sources} USES kiln_vm)
+kiln_layer(abi SOURCES ${abi_sources} USES kiln_devices)
+target_include_directories(kiln_abi PUBLIC abi/include)
+
+# Makes a shared library that exports the functions of kiln.h and needs no C++ library beside it.
+function(kiln_export_abi target)
+  target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/abi/include>)
+  target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc -Wl,--no-undefined,-z,pack-relative-relocs
+                      -Wl,--wrap=__cxa_atexit -Wl,--version-script=${PROJECT_SOURCE_DIR}/abi/exports.map)
+  set_target_properties(${target} PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+endfunction()
+
+include(cmake/runtime.cmake)
+include(cmake/llvm.cmake)
+
+kiln_layer(compiler SOURCES ${compiler_sources} USES kiln_vm)
+kiln_layer(targets SOURCES ${targets_sources} USES kiln_compiler kiln_devices kiln_llvm -l:libSPIRV-Tools.a)
+
+add_library(kiln SHARED ${abi/jit_sources} $<TARGET_OBJECTS:kiln_abi>)
 target_link_libraries(kiln PRIVATE kiln_targets)
-target_link_options(kiln PRIVATE -static-libstdc++ -static-libgcc -Wl,--no-undefined,-z,pack-relative-relocs
-                    -Wl,--wrap=__cxa_atexit -Wl,--version-script=${PROJECT_SOURCE_DIR}/abi/exports.map)
-set_target_properties(kiln PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+kiln_export_abi(kiln)
 # A package may carry libmimalloc.so.2 beside the library.
 set_target_properties(kiln PROPERTIES BUILD_RPATH $ORIGIN INSTALL_RPATH $ORIGIN)
 

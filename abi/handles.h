@@ -5,9 +5,17 @@
 #include <string>
 
 #include "abi/boundary.h"
-#include "compiler/ops/custom/library.h"
-#include "compiler/plan/compiler.h"
+#include "targets/cpu/instruction_set.h"
 #include "vm/context.h"
+#include "vm/disk_cache.h"
+
+// Only abi/jit may see inside these two.
+namespace kiln {
+class Compiler;
+namespace api {
+struct Jit;
+}
+}  // namespace kiln
 
 struct kiln_buffer : kiln::api::Counted {
   kiln::Memory memory;
@@ -18,14 +26,14 @@ struct kiln_runtime : kiln::api::Counted {
   size_t most_plans = kiln::Model::kDefaultMostPlans;
   kiln::DiskCache disk;
   std::shared_ptr<kiln::Device> device;
-  std::shared_ptr<kiln::KernelCache> kernels;
-  kiln::custom::Library ops;
+  const kiln::InstructionSet* instruction_set = nullptr;  // if the CPU is kept to one
+  std::shared_ptr<kiln::api::Jit> jit;                    // null in libkiln_rt
   std::mutex transfer_mutex;
   std::unique_ptr<kiln::Queue> transfers;  // made by the first kiln_copy
 };
 
 struct kiln_model : kiln::api::Counted {
-  std::shared_ptr<kiln::Compiler> compiler;
+  std::shared_ptr<kiln::Compiler> compiler;  // null for a model that was compiled ahead of time
   std::shared_ptr<kiln::Model> model;
 };
 
@@ -36,7 +44,10 @@ struct kiln_context : kiln::api::Counted {
 
 namespace kiln::api {
 
-// A new handle on the model of a graph, wherever that came from.
-kiln_model* make_model(const kiln_runtime& runtime, Graph graph);
+inline const Program& program_of(const kiln_model* model) { return required(model, "model").model->program(); }
+
+// libkiln has these from abi/jit, and libkiln_rt from abi/rt.
+std::shared_ptr<Jit> make_jit(const kiln_runtime& runtime, const kiln_runtime_options& options);
+std::string processor_name();
 
 }  // namespace kiln::api

@@ -28,12 +28,11 @@ kiln_status kiln_runtime_create(const kiln_runtime_options* options, kiln_runtim
     if (chosen.max_plans > 0) made->most_plans = chosen.max_plans;
     made->disk = {chosen.cache_directory ? chosen.cache_directory : DiskCache::default_folder(),
                   DiskCache::default_capacity()};
-    auto [device, backend] =
-        api::open_device(chosen.device ? chosen.device : "cpu", {made->threads, made->disk, chosen.allow_tf32 != 0});
+    auto [device, instruction_set] =
+        api::open_device(chosen.device ? chosen.device : "cpu", {made->threads, made->disk});
     made->device = std::move(device);
-    KernelCache::Progress progress;
-    if (chosen.progress) progress = std::bind_front(chosen.progress, chosen.progress_user);
-    made->kernels = std::make_shared<KernelCache>(std::move(backend), made->threads, made->disk, progress);
+    made->instruction_set = instruction_set;
+    made->jit = api::make_jit(*made, chosen);
     *runtime = made.release();
   });
 }

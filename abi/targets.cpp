@@ -2,10 +2,10 @@
 
 #include <charconv>
 
-#include "targets/cpu/backend.h"
+#include "abi/handles.h"
 #include "targets/cpu/device.h"
-#include "targets/cuda/backend.h"
-#include "targets/vulkan/backend.h"
+#include "targets/cuda/device.h"
+#include "targets/vulkan/device.h"
 #include "vm/error.h"
 #include "vm/pool.h"
 
@@ -16,22 +16,18 @@ struct Kind {
   std::string_view name;
   std::vector<DeviceEntry> (*list)();
   OpenDevice (*open)(std::string_view variant, const DeviceOptions& options);
-  std::shared_ptr<const Backend> (*backend)(std::string_view variant);
 };
 
 constexpr Kind kCpu{
     .name = "cpu",
     .list = []() -> std::vector<DeviceEntry> {
-      return {{"cpu", fmt::format("{} with {}, {} threads", host_machine().processor, host_instruction_set().name,
+      return {{"cpu", fmt::format("{} with {}, {} threads", processor_name(), host_instruction_set().name,
                                   default_thread_count())}};
     },
     .open = [](std::string_view variant, const DeviceOptions& options) -> OpenDevice {
-      if (!variant.empty() && !find_instruction_set(variant).runs_here())
-        fail(Status::DeviceError, "this processor lacks {}", variant);
-      return {make_cpu_device(options.threads), make_cpu_backend(find_processor(variant))};
-    },
-    .backend = [](std::string_view variant) -> std::shared_ptr<const Backend> {
-      return make_cpu_backend(find_processor(variant));
+      const InstructionSet* set = variant.empty() ? nullptr : &find_instruction_set(variant);
+      if (set && !set->runs_here()) fail(Status::DeviceError, "this processor lacks {}", variant);
+      return {make_cpu_device(options.threads), set};
     },
 };
 
@@ -54,11 +50,9 @@ constexpr Kind kCuda{
       }
       return entries;
     },
-    .open = [](std::string_view variant, const DeviceOptions& options) -> OpenDevice {
-      const std::shared_ptr<CudaDevice> device = open_cuda_device(ordinal_of(variant));
-      return {device, make_cuda_backend(device, options.allow_tf32)};
+    .open = [](std::string_view variant, const DeviceOptions&) -> OpenDevice {
+      return {open_cuda_device(ordinal_of(variant))};
     },
-    .backend = [](std::string_view variant) -> std::shared_ptr<const Backend> { return make_cuda_backend(variant); },
 };
 
 constexpr std::string_view kVulkanMinimum = "minimum";
@@ -75,16 +69,7 @@ constexpr Kind kVulkan{
     .open = [](std::string_view variant, const DeviceOptions& options) -> OpenDevice {
       const OpenDevice host = kCpu.open("", options);
       const bool is_minimal = variant == kVulkanMinimum;
-      const std::shared_ptr<VulkanDevice> device =
-          open_vulkan_device({is_minimal ? 0 : ordinal_of(variant), is_minimal, host.device, options.disk});
-      return {device, make_vulkan_backend(device->description(), host.backend, device)};
-    },
-    .backend = [](std::string_view variant) -> std::shared_ptr<const Backend> {
-      if (!variant.empty() && variant != kVulkanMinimum) {
-        fail(Status::InvalidArgument,
-             "the Vulkan targets are \"vulkan\" and \"vulkan:minimum\", and this one has \"{}\"", variant);
-      }
-      return make_vulkan_backend(variant.empty() ? vulkan::kDesktop : vulkan::Description{}, kCpu.backend(""), nullptr);
+      return {open_vulkan_device({is_minimal ? 0 : ordinal_of(variant), is_minimal, host.device, options.disk})};
     },
 };
 
@@ -103,6 +88,11 @@ std::pair<const Kind&, std::string_view> parse(std::string_view name) {
 
 }  // namespace
 
+DeviceName parse_device_name(std::string_view name) {
+  const auto [kind, variant] = parse(name);
+  return {kind.name, variant};
+}
+
 std::vector<DeviceEntry> list_devices() {
   std::vector<DeviceEntry> all;
   for (const Kind* kind : kKinds) std::ranges::move(kind->list(), std::back_inserter(all));
@@ -112,11 +102,6 @@ std::vector<DeviceEntry> list_devices() {
 OpenDevice open_device(std::string_view name, const DeviceOptions& options) {
   const auto [kind, variant] = parse(name);
   return kind.open(variant, options);
-}
-
-std::shared_ptr<const Backend> open_backend(std::string_view name) {
-  const auto [kind, variant] = parse(name);
-  return kind.backend(variant);
 }
 
 }  // namespace kiln::api

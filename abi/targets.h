@@ -5,21 +5,21 @@
 #include <string_view>
 #include <vector>
 
-#include "compiler/plan/backend.h"
+#include "targets/cpu/instruction_set.h"
+#include "vm/device.h"
 #include "vm/disk_cache.h"
 
-// The one place that knows which kinds of device exist. A name is a kind, perhaps with a variant: "cpu:avx2".
+// The kinds of device that exist. A name is a kind, perhaps with a variant: "cpu:avx2".
 namespace kiln::api {
 
 struct DeviceOptions {
   int threads;
   const DiskCache& disk;
-  bool allow_tf32;
 };
 
 struct OpenDevice {
   std::shared_ptr<Device> device;
-  std::shared_ptr<const Backend> backend;
+  const InstructionSet* instruction_set = nullptr;  // if the name keeps the CPU to one
 };
 
 struct DeviceEntry {
@@ -27,9 +27,15 @@ struct DeviceEntry {
   std::string description;
 };
 
+struct DeviceName {
+  std::string_view kind;
+  std::string_view variant;
+};
+
+// Refuses a kind that does not exist.
+DeviceName parse_device_name(std::string_view name);
+
 std::vector<DeviceEntry> list_devices();
 OpenDevice open_device(std::string_view name, const DeviceOptions& options);
-// For showing code: the device need not be present.
-std::shared_ptr<const Backend> open_backend(std::string_view name);
 
 }  // namespace kiln::api

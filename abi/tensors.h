@@ -3,7 +3,7 @@
 #include <type_traits>
 
 #include "abi/boundary.h"
-#include "vm/tensor.h"
+#include "vm/signature.h"
 
 namespace kiln::api {
 
@@ -31,5 +31,9 @@ bool is_on_device(const kiln_tensor& tensor, const Port& port);
 
 // Checks a description from the host and borrows its data, which may be missing only if `needs_data` is false.
 void borrow_input(const kiln_tensor& tensor, const Port& port, bool needs_data, Array& array);
+// The same for all of a model's inputs, which need no data.
+std::vector<Array> borrow_shapes(const Program& program, const kiln_tensor* inputs, size_t count);
+
+std::vector<FreeSize> take_axes(const kiln_dynamic_axis* axes, size_t count);
 
 }  // namespace kiln::api

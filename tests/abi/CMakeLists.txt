@@ -13,10 +13,12 @@ add_test(NAME abi COMMAND abi_tests --test-suite-exclude=guest)
 add_test(NAME guest COMMAND abi_tests --test-suite=guest)
 # A disk cache would hide the compilations that the tests count.
 set_tests_properties(abi guest PROPERTIES ENVIRONMENT "KILN_LIBRARY=$<TARGET_FILE:kiln>;KILN_CACHE_DIR=")
-add_test(NAME symbols
-         COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DLIBRARY=$<TARGET_FILE:kiln>
-                 -DHEADER=${PROJECT_SOURCE_DIR}/abi/include/kiln/kiln.h
-                 -DLOADER=${PROJECT_SOURCE_DIR}/bindings/c/include/kiln/loader.h
-                 -P ${CMAKE_CURRENT_SOURCE_DIR}/check_symbols.cmake)
+foreach(library kiln kiln_rt)
+  add_test(NAME symbols_${library}
+           COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DLIBRARY=$<TARGET_FILE:${library}>
+                   -DHEADER=${PROJECT_SOURCE_DIR}/abi/include/kiln/kiln.h
+                   -DLOADER=${PROJECT_SOURCE_DIR}/bindings/c/include/kiln/loader.h
+                   -P ${CMAKE_CURRENT_SOURCE_DIR}/check_symbols.cmake)
+endforeach()
 add_test(NAME baseline COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/baseline/abi check)
 add_test(NAME baseline_sensitivity COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/baseline/test)

@@ -1,6 +1,6 @@
-#include "abi/handles.h"
+#include "abi/jit/jit.h"
+#include "abi/jit/tokens.h"
 #include "abi/tensors.h"
-#include "abi/tokens.h"
 #include "compiler/graph/builder.h"
 
 using namespace kiln;

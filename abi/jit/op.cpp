@@ -1,5 +1,5 @@
-#include "abi/handles.h"
-#include "abi/tokens.h"
+#include "abi/jit/jit.h"
+#include "abi/jit/tokens.h"
 #include "compiler/ops/custom/definition.h"
 
 using namespace kiln;
@@ -121,6 +121,6 @@ kiln_status kiln_op_tensor(kiln_op* op, const kiln_term* axes, size_t count, kil
 
 kiln_status kiln_runtime_register_op(kiln_runtime* runtime, const char* name, const kiln_op* op, kiln_error** error) {
   return api::guarded(error, [&] {
-    api::required(runtime, "runtime").ops.add(&api::required(name, "name"), api::required(op, "op").definition);
+    api::required(runtime, "runtime").jit->ops.add(&api::required(name, "name"), api::required(op, "op").definition);
   });
 }

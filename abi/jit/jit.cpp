@@ -1,0 +1,33 @@
+#include "abi/jit/jit.h"
+
+#include "abi/jit/backends.h"
+#include "targets/llvm/machine.h"
+
+namespace kiln::api {
+
+std::shared_ptr<Jit> make_jit(const kiln_runtime& runtime, const kiln_runtime_options& options) {
+  KernelCache::Progress progress;
+  if (options.progress) progress = std::bind_front(options.progress, options.progress_user);
+  auto jit = std::make_shared<Jit>();
+  jit->kernels =
+      std::make_shared<KernelCache>(backend_for({runtime.device, runtime.instruction_set}, options.allow_tf32 != 0),
+                                    runtime.threads, runtime.disk, progress);
+  return jit;
+}
+
+std::string processor_name() { return host_machine().processor; }
+
+kiln_model* make_model(const kiln_runtime& runtime, Graph graph) {
+  runtime.jit->ops.resolve(graph);
+  auto made = std::make_unique<kiln_model>();
+  made->compiler = std::make_shared<Compiler>(std::move(graph), runtime.jit->kernels);
+  made->model = std::make_shared<Model>(made->compiler->program(), runtime.device, made->compiler, runtime.most_plans);
+  return made.release();
+}
+
+const Compiler& compiler_of(const kiln_model* model) {
+  if (const std::shared_ptr<Compiler>& compiler = required(model, "model").compiler) return *compiler;
+  fail(Status::Unsupported, "this model is already compiled and has no graph: load its ONNX file instead");
+}
+
+}  // namespace kiln::api
