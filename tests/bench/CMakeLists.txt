@@ -6,3 +6,6 @@ set_target_properties(micro_bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_
 add_library(c_calls MODULE c_calls.c)
 target_link_libraries(c_calls PRIVATE kiln)
 set_target_properties(c_calls PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+add_executable(ceilings ceilings.cpp fma_peak.cpp)
+set_target_properties(ceilings PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

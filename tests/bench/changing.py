@@ -1,19 +1,15 @@
 """Models whose input sizes change from call to call, beside ONNX Runtime."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 import kiln
+from cases import Feeds, Outputs, Run
 from measure import check, duration, median_seconds, open_session, wait_until_idle
 from new_process import memory_megabytes
-
-Feeds = dict[str, NDArray[Any]]
-Run = Callable[[Feeds], Sequence[NDArray[Any]]]
 
 
 class Contest:
@@ -24,8 +20,8 @@ class Contest:
         self.model = kiln.load(path, threads=threads)
         self.session = open_session(path, threads)
 
-    def reference(self, feeds: Feeds) -> Sequence[NDArray[Any]]:
-        outputs: list[NDArray[Any]] = self.session.run(None, feeds)
+    def reference(self, feeds: Feeds) -> Outputs:
+        outputs: Outputs = self.session.run(None, feeds)
         return outputs
 
     def check(self, feeds: Feeds) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 import onnxruntime
 
 import kiln
-from bench import tolerance
+from cases import tolerance
 from gpu_results import Prepared, Result
 from gpu_workloads import Arrays, Large
 from measure import WrongResult, check

@@ -38,7 +38,8 @@ def check(outputs: Sequence[NDArray[Any]], references: Sequence[NDArray[Any]], t
         if (output.dtype, output.shape) != (reference.dtype, reference.shape):
             raise WrongResult(f"output {index} is {output.dtype}{output.shape}, not {reference.dtype}{reference.shape}")
         exact = reference.astype(np.float64)
-        error = float(np.linalg.norm(output - exact) / np.linalg.norm(exact))
+        difference = np.linalg.norm(output - exact)
+        error = float(difference and difference / np.linalg.norm(exact))
         if not error <= tolerance:
             raise WrongResult(f"output {index} has a relative L2 error of {error:.1e}, above {tolerance:.0e}")
         errors.append(error)
@@ -75,10 +76,14 @@ def sample_block(call: Call, seconds: float) -> list[float]:
     return samples
 
 
-def median_seconds(calls: Sequence[Call], seconds: float) -> list[float]:
+def sample_in_turns(calls: Sequence[Call], seconds: float) -> list[list[float]]:
     """Times each call for about that long, in alternating blocks."""
     samples: list[list[float]] = [[] for _ in calls]
     for _ in range(BLOCKS):
         for call, times in zip(calls, samples, strict=True):
             times += sample_block(call, seconds / BLOCKS)
-    return [statistics.median(times) for times in samples]
+    return samples
+
+
+def median_seconds(calls: Sequence[Call], seconds: float) -> list[float]:
+    return [statistics.median(times) for times in sample_in_turns(calls, seconds)]

@@ -11,7 +11,7 @@ from text_models import reference
 
 ROOT = Path(__file__).resolve().parents[2]
 sys.path.append(str(ROOT / "tests/bench"))
-from bench import tolerance  # noqa: E402
+from cases import tolerance  # noqa: E402
 from measure import check  # noqa: E402
 
 WORKLOADS = sorted(path.parent for path in (ROOT / "build/suite").glob("*/model.onnx"))
