@@ -1,22 +1,10 @@
 #include "compiler/ops/algebra.h"
+#include "compiler/ops/indexing.h"
 #include "compiler/ops/op.h"
 #include "compiler/ops/views.h"
 
 namespace kiln::ops {
 namespace {
-
-// A position that comes from data, and counts from the end if it is negative.
-Expr position_in(const Expr& size, const Expr& element) {
-  const Expr index = to_index(element);
-  return checked(index + select(index < 0, size, 0), size);
-}
-
-// A failed check reads position 0 instead, and an empty axis does not even have that.
-void require_something_to_gather(const Tensor& x, int axis, const Shape& result) {
-  if (is_empty(x.stages(), {x.dim(axis)}) && !is_empty(x.stages(), result)) {
-    fail(Status::OutOfRange, "axis {} is empty, so every index is out of range", axis);
-  }
-}
 
 Tensor gather_op(const Call& call) {
   const Tensor x = call.input(0);
@@ -24,7 +12,7 @@ Tensor gather_op(const Call& call) {
   const int axis = resolve_axis(call.integer("axis", 0), x.rank());
   const int end = axis + indices.rank();
   const Shape shape = join({head(x.shape(), axis), indices.shape(), tail(x.shape(), axis + 1)});
-  require_something_to_gather(x, axis, shape);
+  require_something_to_index(x, axis, shape);
   return view(x, shape, [&](const Indices& at) {
     const Expr position = position_in(x.dim(axis), indices(pick(at, axis_range(axis, end))));
     return join({head(at, axis), {position}, tail(at, end)});
@@ -35,11 +23,7 @@ Tensor gather_elements_op(const Call& call) {
   const Tensor x = call.input(0);
   const Tensor indices = call.input(1);
   const int axis = resolve_axis(call.integer("axis", 0), x.rank());
-  call.require(indices.rank() == x.rank(), "the data and the indices must have one rank");
-  for (const int other : other_axes({axis}, x.rank())) {
-    call.require(indices.dim(other) <= x.dim(other), "the indices are longer than the data on axis {}", other);
-  }
-  require_something_to_gather(x, axis, indices.shape());
+  require_indices_of_elements(call, axis);
   return view(x, indices.shape(),
               [&](const Indices& at) { return replaced(at, axis, position_in(x.dim(axis), indices(at))); });
 }
@@ -57,7 +41,7 @@ Tensor gather_nd_op(const Call& call) {
   const int end = batch + static_cast<int>(call.stages().pin(indices.shape().back()));
   const int outer = indices.rank() - 1;
   const Shape shape = join({head(indices.shape(), outer), tail(x.shape(), end)});
-  for (const int axis : axis_range(batch, end)) require_something_to_gather(x, axis, shape);
+  for (const int axis : axis_range(batch, end)) require_something_to_index(x, axis, shape);
   return view(x, shape, [&](const Indices& at) {
     Indices source = head(at, batch);
     for (const int axis : axis_range(batch, end)) {

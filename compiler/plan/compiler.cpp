@@ -35,8 +35,8 @@ std::string name_indexing_nodes(const Graph& graph, const Stages& stages) {
   std::string names;
   for (int id = 0, named = -1; id < stages.size(); ++id) {
     const Stage& stage = stages[id];
-    if (stage.node == named || stage.is_constant || !stage.body.defined() || collect(stage.body, Op::Checked).empty())
-      continue;
+    const auto is_checked = [](const Expr& e) { return !collect(e, Op::Checked).empty(); };
+    if (stage.node == named || stage.is_constant || std::ranges::none_of(stage.expressions(), is_checked)) continue;
     named = stage.node;
     names +=
         fmt::format("{}node \"{}\" ({})", names.empty() ? "" : " or ", graph.nodes[named].name, graph.nodes[named].op);

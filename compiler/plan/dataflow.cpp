@@ -52,15 +52,22 @@ class DataflowBuilder {
     std::vector<Piece> pieces = stage.pieces;
     std::ranges::stable_partition(pieces, [&](const Piece& piece) { return element_of(piece.tensor)->has_load; });
     for (const Piece& piece : pieces) {
-      if (!place_within(piece, id, stage.step)) add_copy(piece, id, stage.step, stage.node);
+      const bool may_move = stage.kind != Stage::Kind::Update || may_be_overwritten(piece.tensor.id());
+      if (!may_move || !place_within(piece, id, stage.step)) add_copy(piece, id, stage.step, stage.node);
     }
+    if (stage.kind == Stage::Kind::Update) add_update(id);
+  }
+
+  // Whether nothing else reads a piece. Others may read the pieces of a mosaic, which lie within it.
+  bool may_be_overwritten(int id) const {
+    return stages_[id].kind != Stage::Kind::Mosaic && fused_[id].copies == 1 && fused_[id].readers.empty();
   }
 
   // Makes the piece's own buffer a view into the larger one, if it has a buffer that is free to be moved.
   bool place_within(const Piece& piece, int parent, const Expr& step) {
     const int id = piece.tensor.id();
     const Stage& stage = stages_[id];
-    const bool is_made_here = stage.kind == Stage::Kind::Compute || stage.kind == Stage::Kind::Mosaic;
+    const bool is_made_here = stage.body.defined() || stage.kind == Stage::Kind::Mosaic;
     if (!is_made_here || fused_[id].fate != Fate::Stored || stage.is_constant || stage.step != step) return false;
     return flow_.views.try_emplace(id, parent, piece.origin).second;
   }
@@ -73,7 +80,7 @@ class DataflowBuilder {
 
   Expr inline_into(const Expr& body, std::set<int>& nodes) const {
     return rewrite(body, [&](const Expr& e) {
-      if (e.op() != Op::Load || fused_[e->id].fate != Fate::Inlined) return e;
+      if (e.op() != Op::Load || e->id == Stage::kSelf || fused_[e->id].fate != Fate::Inlined) return e;
       const int id = static_cast<int>(e->id);
       nodes.insert(nodes_[id].begin(), nodes_[id].end());
       if (fused_[id].reduction) return load(e.dtype(), Nest::kTotal, {});
@@ -99,6 +106,23 @@ class DataflowBuilder {
       for (Expr& extent : nest.reduction->extents) extent = substitute(inline_into(extent, nodes_[id]), shared);
     }
     add_nest(std::move(nest), nodes_[id]);
+  }
+
+  void add_update(int id) {
+    const Stage& stage = stages_[id];
+    Nest nest{.axes = stage.axes,
+              .output = id,
+              .position = stage.position,
+              .value = stage.body,
+              .step = stage.step,
+              .is_update = true,
+              .ordered_extents = stage.ordered_extents};
+    const auto name_self = [&](const Expr& e) {
+      return e.op() == Op::Load && e->id == Stage::kSelf ? load(e.dtype(), id, e.args()) : e;
+    };
+    std::set<int> nodes{stage.node};
+    nest.map_expressions([&](const Expr& e) { return rewrite(inline_into(e, nodes), name_self); });
+    add_nest(std::move(nest), nodes);
   }
 
   void add_copy(const Piece& piece, int destination, const Expr& step, int node) {

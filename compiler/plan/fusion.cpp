@@ -54,12 +54,12 @@ std::vector<FusedStage> find_live(const Stages& stages, const std::vector<Tensor
     for (const Piece& piece : stage.pieces) copy(piece.tensor);
     if (stage.kind == Stage::Kind::History) need(stage.slot);
     if (history_of.contains(id)) need(history_of[id]);
-    if (stage.kind != Stage::Kind::Compute) continue;
+    if (!stage.body.defined()) continue;
 
     fused[id].body = stage.body;
     fused[id].reduction = stage.reduction;
     write_out_if_short(fused[id]);
-    for (const int operand : stage.operands()) {
+    for (const int operand : stage.loaded()) {
       need(operand);
       fused[operand].readers.push_back(id);
     }
@@ -119,6 +119,7 @@ Exprs proper_axes(const Stage& stage) {
 std::vector<FusedStage> fuse(const Stages& stages, const std::vector<Tensor>& outputs) {
   std::vector<FusedStage> fused = find_live(stages, outputs);
   std::vector<bool> settled(stages.size());
+  for (int id = 0; id < stages.size(); ++id) settled[id] = stages[id].kind == Stage::Kind::Update;
   for (int id = 0; id < stages.size(); ++id) {
     if (!fused[id].reduction) continue;
     const std::vector<int> epilogue = longest_epilogue(stages, fused, id, settled);

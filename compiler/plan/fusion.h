@@ -16,13 +16,13 @@ struct FusedStage {
   };
 
   Fate fate = Fate::Dead;
-  // Those of a Compute stage, with any very short reduction written out as arithmetic.
+  // Those of a Compute or Update stage, with any very short reduction written out as arithmetic.
   Expr body;
   std::optional<Reduction> reduction;
   // For a stored reduction, itself; for the last stage of an epilogue, the reduction that it follows.
   int finishes = -1;
 
-  std::vector<int> readers;  // Compute stages that load it
+  std::vector<int> readers;  // stages that load it
   int copies = 0;            // places where it is wanted whole: outputs, and pieces of larger tensors
 };
 

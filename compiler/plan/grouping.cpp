@@ -60,6 +60,7 @@ class ChainFinder {
     for (admit(last); !candidates.empty() && members.size() < kMostNests;) {
       const int n = candidates.extract(std::prev(candidates.end())).value();
       const Nest& nest = flow_.nests[n];
+      if (nest.is_update || flow_.nests[last].is_update) continue;
       if (nest.step != flow_.nests[last].step || !std::ranges::includes(members, readers_.at(nest.output))) continue;
       std::set<int> larger = members;
       larger.insert(n);
@@ -83,10 +84,11 @@ std::vector<Group> join_pieces(std::vector<Group> groups, int most_arguments) {
     nests.push_back(another);
     return nests.size() <= kMostNests && count_arguments(nests, false) <= most_arguments;
   };
+  const auto may_share_launch = [](const Group& group) { return !group.is_chain && !group.nests.back().is_update; };
   std::vector<Group> joined;
   for (Group& group : groups) {
     Group* previous = joined.empty() ? nullptr : &joined.back();
-    if (previous && !previous->is_chain && !group.is_chain &&
+    if (previous && may_share_launch(*previous) && may_share_launch(group) &&
         previous->nests.back().output == group.nests.back().output && has_room(previous->nests, group.nests.back())) {
       previous->nests.push_back(std::move(group.nests.back()));
       previous->buffers.merge(group.buffers);

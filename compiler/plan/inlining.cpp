@@ -27,11 +27,12 @@ struct Demand {
   int64_t depth = 0;  // the cost of the longest chain of inlined readers
 };
 
-Exprs loads_of(const FusedStage& stage) {
-  Exprs loads = collect(stage.body, Op::Load);
-  for (const Expr& extent : stage.reduction ? stage.reduction->extents : Exprs{}) {
-    std::ranges::copy(collect(extent, Op::Load), std::back_inserter(loads));
+Exprs loads_of(const Stage& stage, const FusedStage& fused) {
+  Exprs loads = collect(fused.body, Op::Load);
+  for (const Exprs& indices : {fused.reduction ? fused.reduction->extents : stage.ordered_extents, stage.position}) {
+    for (const Expr& index : indices) std::ranges::copy(collect(index, Op::Load), std::back_inserter(loads));
   }
+  std::erase_if(loads, [](const Expr& access) { return access->id == Stage::kSelf; });
   return loads;
 }
 
@@ -79,7 +80,7 @@ class Inliner {
   void estimate_cost(int id) {
     if (!fused_[id].body.defined() || settled_[id]) return;
     int64_t cost = arithmetic_cost(fused_[id].body);
-    for (const Expr& access : loads_of(fused_[id])) cost += std::max<int64_t>(costs_[access->id], 1);
+    for (const Expr& access : loads_of(stages_[id], fused_[id])) cost += std::max<int64_t>(costs_[access->id], 1);
     costs_[id] = std::min(cost, kDeepestChain);
   }
 
@@ -139,7 +140,7 @@ class Inliner {
     const FusedStage& stage = fused_[id];
     const bool is_inlined = stage.fate == Fate::Inlined && !stage.reduction;
     const int64_t depth = (is_inlined ? demands_[id].depth : 0) + arithmetic_cost(stage.body) + 2;
-    const Exprs loads = loads_of(stage);
+    const Exprs loads = loads_of(stages_[id], stage);
     const auto add = [&](int root, const Exprs& accesses) {
       for (size_t i = 0; i < loads.size(); ++i) {
         Demand& demand = demands_[loads[i]->id];

@@ -25,7 +25,7 @@ void replace_axis(Nest& nest, const Expr& axis, const Exprs& parts, const Expr& 
 
 // The axes that always run to their limit.
 Exprs regular_axes(const Nest& nest) {
-  Exprs axes = nest.axes;
+  Exprs axes = nest.free_axes();
   if (!nest.reduction) return axes;
   for (size_t r = 0; r < nest.reduction->axes.size(); ++r) {
     if (nest.reduction->extents[r] == nest.reduction->axes[r]->limit) axes.push_back(nest.reduction->axes[r]);

@@ -69,6 +69,7 @@ class Cutter {
       if (!e->has_load) return;
       const std::set<int64_t> operands = operands_of({e});
       if (operands.size() < 2 || operands.size() >= most_ || operands.contains(Nest::kTotal)) return;
+      if (operands.contains(nest.output) || nest.ordered_extents != limits_of(nest.ordered_axes())) return;
       // Past the end of a shortened reduction, a term's loads may be out of range.
       if (!axes_in(e, nest.reduce_axes()).empty() && !nest.has_box_reduction()) return;
       // In memory an Index loses its range, so it is the last resort.
@@ -105,8 +106,8 @@ int count_arguments(std::span<const Nest> nests, bool is_chain) {
   std::set<int64_t> arguments;
   for (const Nest& nest : nests) {
     arguments.merge(operands_of(reduced_expressions(nest)));
-    arguments.merge(operands_of({nest.value}));
-    arguments.insert(nest.output);
+    arguments.merge(operands_of({nest.value, nest.target()}));
+    arguments.merge(operands_of(nest.ordered_extents));
   }
   arguments.erase(Nest::kTotal);
   return static_cast<int>(arguments.size() - (is_chain ? nests.size() - 1 : 0));

@@ -21,6 +21,18 @@ void check_bindings(const Schedule& s, int nest, int64_t kernel_threads) {
   }
 }
 
+void check_ordered_axes(const Schedule& s, int nest) {
+  const Loops& loops = s.loops(nest);
+  auto place = loops.order.begin();
+  for (const Expr& var : s.nest(nest).ordered_axes()) {
+    const Axis axis = s.axis_of(nest, var);
+    place = std::find(place, loops.order.end(), axis.id);
+    if (place == loops.order.end()) refuse_schedule("reorder", axis, "ordered axes stay whole and in their order");
+    if (const Binding binding = loops.axes[axis.id].binding; binding != Binding::Serial && binding != Binding::Unrolled)
+      refuse_schedule("bind", axis, "an ordered axis runs one step at a time");
+  }
+}
+
 void check_place(const Schedule& s, Axis at) {
   if (at == Axis::top_of(at.nest)) return;
   const Loops& loops = s.loops(at.nest);
@@ -55,6 +67,7 @@ void check_complete(const Schedule& schedule) {
   for (int n = 0; n < count; ++n) threads = std::max(threads, schedule.threads(n));
   for (int n = 0; n < count; ++n) {
     check_bindings(schedule, n, threads);
+    check_ordered_axes(schedule, n);
     if (schedule.group().is_chain && n + 1 < count) check_producer(schedule, n);
   }
 }

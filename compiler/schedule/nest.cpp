@@ -56,9 +56,10 @@ bool Nest::has_box_reduction() const {
 }
 
 Exprs Nest::loads() const {
-  Exprs roots = reduction ? reduction->extents : Exprs{};
+  Exprs roots = reduction ? reduction->extents : ordered_extents;
   if (reduction) roots.push_back(term);
   roots.push_back(value);
+  roots.insert(roots.end(), position.begin(), position.end());
   Exprs found;
   visit(roots, [&](const Expr& e) {
     if (e.op() == Op::Load && e->id != kTotal) found.push_back(e);
@@ -77,6 +78,7 @@ void Nest::map_expressions(const std::function<Expr(const Expr&)>& transform) {
     for (Expr& extent : reduction->extents) extent = transform(extent);
     term = transform(term);
   }
+  for (Expr& extent : ordered_extents) extent = transform(extent);
   for (Expr& index : position) index = transform(index);
   value = transform(value);
 }
@@ -89,12 +91,6 @@ bool is_constant_operand(const Expr& operand, const Nest& nest, const Buffers& b
   };
   return std::ranges::all_of(collect(operand, Op::Load), is_constant) &&
          std::ranges::all_of(collect(operand, Op::Var), is_fixed);
-}
-
-Shape limits_of(const Exprs& axes) {
-  Shape shape;
-  for (const Expr& axis : axes) shape.push_back(axis->limit);
-  return shape;
 }
 
 int64_t points_hint(const Exprs& axes) {

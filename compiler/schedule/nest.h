@@ -34,6 +34,9 @@ Exprs row_major_strides(const Shape& shape);
 //   for axes:  total = reduction of term;  output[position] = value
 //
 // Each axis runs to its variable's limit, and `value` refers to the reduction as total().
+//
+// An update has no reduction. It may read its own output and take its position from data, and its last axes are
+// ordered: they stay serial loops, and each has an extent that is evaluated as its loop starts.
 struct Nest {
   // The id of the Load that stands for the total.
   static constexpr int kTotal = -1;
@@ -46,9 +49,13 @@ struct Nest {
   Expr value;
   Expr step;               // the counter of the recurrence that runs it, if any
   std::vector<int> nodes;  // of the graph, for naming the kernel
+  bool is_update = false;
+  Exprs ordered_extents;
 
   Expr total() const { return load(term.dtype(), kTotal, {}); }
   Exprs reduce_axes() const { return reduction ? reduction->axes : Exprs{}; }
+  Exprs ordered_axes() const { return {axes.end() - std::ssize(ordered_extents), axes.end()}; }
+  Exprs free_axes() const { return {axes.begin(), axes.end() - std::ssize(ordered_extents)}; }
   // The spatial axes, then the reduce axes.
   Exprs all_axes() const;
   // Whether every reduce axis runs to its limit, wherever the spatial axes are.
@@ -72,7 +79,6 @@ struct Nest {
 Exprs buffer_loads(const Expr& e);
 // Whether the expression reads only constants, at places that depend on nothing but the nest's axes.
 bool is_constant_operand(const Expr& operand, const Nest& nest, const Buffers& buffers);
-Shape limits_of(const Exprs& axes);
 // The product of the limits of some loop variables, in the call at hand.
 int64_t points_hint(const Exprs& axes);
 

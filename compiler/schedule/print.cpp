@@ -10,7 +10,12 @@ namespace {
 std::string nest_text(const Nest& nest, ExprPrinter& print) {
   std::string text;
   int id = 0;
-  for (const Expr& axis : nest.axes) text += fmt::format("  a{} = {} < {}\n", id++, print(axis), print(axis->limit));
+  for (const Expr& axis : nest.free_axes())
+    text += fmt::format("  a{} = {} < {}\n", id++, print(axis), print(axis->limit));
+  for (const Expr& extent : nest.ordered_extents) {
+    text += fmt::format("  a{} = ordered {} < {}\n", id, print(nest.axes[id]), print(extent));
+    ++id;
+  }
   if (nest.reduction) {
     const auto& [combiner, axes, extents] = *nest.reduction;
     for (size_t r = 0; r < axes.size(); ++r)

@@ -66,6 +66,7 @@ Expr lift_condition(const Expr& e) {
 void Stages::fold_if_small(int id) {
   const Stage& stage = stages_[id];
   if (!stage.is_known || !is_small(stage.shape) || (stage.reduction && !is_small(stage.reduction->extents))) return;
+  if (stage.kind == Stage::Kind::Update && !is_small(limits_of(stage.axes))) return;
   // Picking from a weight is as cheap as picking from a small stage.
   const auto is_at_hand = [&](int operand) {
     return small_.contains(operand) || stages_[operand].kind == Stage::Kind::Constant;
@@ -95,6 +96,10 @@ Expr Stages::element(int id, const Position& position, int depth) {
     fail(Status::Unsupported, "a size is computed from more than {} values or through more than {} steps", kMaxWork,
          kMaxDepth);
   }
+  if (stages_[id].kind == Stage::Kind::Update) {
+    run_update(id, depth + 1);
+    return folded_.at({id, position});
+  }
   const Expr value = evaluate(stages_[id], position, depth + 1);
   return folded_[{id, position}] = value;
 }
@@ -113,28 +118,70 @@ Expr Stages::evaluate(const Stage& stage, const Position& position, int depth) {
   }
   ensure(stage.kind == Stage::Kind::Compute, "a mosaic's pieces cover it");
 
-  const auto resolve = [&](const Expr& e, const Substitution& point) {
-    return rewrite(substitute(e, point), [&](const Expr& part) {
-      if (part.op() == Op::Load) return element(static_cast<int>(part->id), pin_all(*this, part.args()), depth);
-      if (part.op() == Op::Checked && !holds((part.arg(0) >= 0) & (part.arg(0) < part.arg(1)))) {
-        fail(Status::OutOfRange, "an index is out of range for an axis of size {}", hint(part.arg(1)));
-      }
-      return part.op() == Op::Checked ? part.arg(0) : part;
-    });
+  const auto value_at = [&](const Expr& e, const Substitution& point) {
+    return resolve(substitute(e, point), [&](int id, const Position& at) { return element(id, at, depth); });
   };
   const Substitution point = bind(stage.axes, position);
-  if (!stage.reduction) return resolve(stage.body, point);
+  if (!stage.reduction) return value_at(stage.body, point);
 
   const Reduction& reduction = *stage.reduction;
   Position extents;
-  for (const Expr& extent : reduction.extents) extents.push_back(pin(resolve(extent, point)));
+  for (const Expr& extent : reduction.extents) extents.push_back(pin(value_at(extent, point)));
   const Expr term = substitute(stage.body, point);
   Expr total = identity(reduction.combiner, stage.dtype);
   for_each_position(extents, [&](const Position& over) {
-    if (++folding_work_ > kMaxWork) fail(Status::Unsupported, "a size is computed from more than {} values", kMaxWork);
-    total = combine(reduction.combiner, total, resolve(term, bind(reduction.axes, over)));
+    spend_folding_work();
+    total = combine(reduction.combiner, total, value_at(term, bind(reduction.axes, over)));
   });
   return total;
+}
+
+Expr Stages::resolve(const Expr& e, const std::function<Expr(int, const Position&)>& read) {
+  return rewrite(e, [&](const Expr& part) {
+    if (part.op() == Op::Load) return read(static_cast<int>(part->id), pin_all(*this, part.args()));
+    if (part.op() == Op::Checked && !holds((part.arg(0) >= 0) & (part.arg(0) < part.arg(1)))) {
+      fail(Status::OutOfRange, "an index is out of range for an axis of size {}", hint(part.arg(1)));
+    }
+    return part.op() == Op::Checked ? part.arg(0) : part;
+  });
+}
+
+// No element of an update is settled before the last write, so all of them are found together.
+void Stages::run_update(int id, int depth) {
+  const Stage& stage = stages_[id];
+  std::map<Position, Expr> self;
+  for_each_position(pin_all(*this, stage.shape), [&](const Position& at) {
+    spend_folding_work();
+    self[at] = stage.pieces.empty() ? int_constant(stage.dtype, 0) : element(stage.pieces[0].tensor.id(), at, depth);
+  });
+
+  Substitution point;
+  const auto value_of = [&](const Expr& e) {
+    return resolve(substitute(e, point), [&](int source, const Position& at) {
+      return source == Stage::kSelf ? self.at(at) : element(source, at, depth);
+    });
+  };
+  Exprs extents = limits_of(stage.axes);
+  std::ranges::copy_backward(stage.ordered_extents, extents.end());
+  const std::function<void(size_t)> run_from = [&](size_t axis) {
+    spend_folding_work();
+    if (axis == stage.axes.size()) {
+      Position to;
+      for (const Expr& index : stage.position) to.push_back(pin(value_of(index)));
+      self.at(to) = value_of(stage.body);
+      return;
+    }
+    for (int64_t i = 0, end = pin(value_of(extents[axis])); i < end; ++i) {
+      point[stage.axes[axis]] = i;
+      run_from(axis + 1);
+    }
+  };
+  run_from(0);
+  for (const auto& [at, value] : self) folded_[{id, at}] = value;
+}
+
+void Stages::spend_folding_work() {
+  if (++folding_work_ > kMaxWork) fail(Status::Unsupported, "a size is computed from more than {} values", kMaxWork);
 }
 
 Expr to_index(const Expr& e) {

@@ -1,6 +1,7 @@
 #include "compiler/te/stages.h"
 
 #include <algorithm>
+#include <set>
 
 #include "compiler/expr/bounds.h"
 #include "compiler/expr/traverse.h"
@@ -21,14 +22,6 @@ std::vector<int64_t> hints_of(const Shape& shape) {
   return sizes;
 }
 
-// Every expression of a stage but its shape.
-Exprs expressions_of(const Stage& stage) {
-  Exprs all = stage.reduction ? stage.reduction->extents : Exprs{};
-  if (stage.body.defined()) all.push_back(stage.body);
-  for (const Piece& piece : stage.pieces) all.insert(all.end(), piece.origin.begin(), piece.origin.end());
-  return all;
-}
-
 }  // namespace
 
 const Stage& Tensor::stage() const { return (*stages_)[id_]; }
@@ -47,15 +40,26 @@ Expr Tensor::operator()(const Indices& indices) const {
   return folded == stages_->folded_.end() ? access : folded->second;
 }
 
+Exprs Stage::expressions() const {
+  Exprs all = reduction ? reduction->extents : ordered_extents;
+  if (body.defined()) all.push_back(body);
+  all.insert(all.end(), position.begin(), position.end());
+  for (const Piece& piece : pieces) all.insert(all.end(), piece.origin.begin(), piece.origin.end());
+  return all;
+}
+
+std::vector<int> Stage::loaded() const {
+  std::set<int> ids;
+  visit(expressions(), [&](const Expr& e) {
+    if (e.op() == Op::Load && e->id != kSelf) ids.insert(static_cast<int>(e->id));
+  });
+  return {ids.begin(), ids.end()};
+}
+
 std::vector<int> Stage::operands() const {
-  std::vector<int> ids;
+  std::vector<int> ids = loaded();
   if (kind == Kind::History) ids.push_back(slot);
   for (const Piece& piece : pieces) ids.push_back(piece.tensor.id());
-  visit(expressions_of(*this), [&](const Expr& e) {
-    if (e.op() == Op::Load) ids.push_back(static_cast<int>(e->id));
-  });
-  std::ranges::sort(ids);
-  ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
   return ids;
 }
 
@@ -197,13 +201,14 @@ Tensor Stages::add_compute(Stage stage) {
 
 void Stages::derive_dependences(Stage& stage) const {
   bool has_symbol = !std::ranges::all_of(stage.shape, &Expr::is_const);
-  visit(expressions_of(stage), [&](const Expr& e) {
+  visit(stage.expressions(), [&](const Expr& e) {
     if (e == step_) stage.step = step_;
     has_symbol |= e.op() == Op::Var && !e->limit.defined();
   });
 
   using enum Stage::Kind;
-  stage.is_known = stage.kind == Constant || stage.kind == Compute || stage.kind == Mosaic;
+  stage.is_known =
+      stage.kind == Constant || stage.kind == Compute || stage.kind == Mosaic || stage.kind == Stage::Kind::Update;
   stage.is_constant = !has_symbol;
   for (const int id : stage.operands()) {
     stage.is_known &= stages_[id].is_known;
@@ -223,8 +228,14 @@ Digest Stages::structure_of(const Stage& stage) {
   std::vector<Digest> parts{{stage.axes.size(), combiner}};
   for (const Expr& size : stage.shape) parts.push_back(size->digest);
   const Substitution anonymous = pair_up(axes, {placeholders_.data(), axes.size()});
-  for (const Expr& e : substitute(expressions_of(stage), anonymous)) parts.push_back(e->digest);
+  for (const Expr& e : substitute(stage.expressions(), anonymous)) parts.push_back(e->digest);
   return Digest::of(parts.data(), parts.size() * sizeof(Digest));
+}
+
+Shape limits_of(const Exprs& axes) {
+  Shape shape;
+  for (const Expr& axis : axes) shape.push_back(axis->limit);
+  return shape;
 }
 
 std::string type_text(const Tensor& tensor) { return type_text(tensor.dtype(), hints_of(tensor.shape())); }

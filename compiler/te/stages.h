@@ -62,9 +62,13 @@ struct Stage {
     Constant,  // `data`, which is the model's weight `slot`
     Compute,   // `body` at each point of `axes`, joined over `reduction` if there is one
     Mosaic,    // `pieces`, which tile it exactly
+    Update,    // its one piece, if any; then `body` is written to `position` at each point of `axes`: see update.h
     State,     // the rows of a recurrence that are known so far; its one piece is row 0
     History,   // the State stage `slot` after the last step; its one piece is the row that each step adds
   };
+
+  // The id of a Load with which an update reads what it holds so far.
+  static constexpr int kSelf = -2;
 
   Kind kind = Kind::Compute;
   DType dtype = DType::Float32;
@@ -75,13 +79,19 @@ struct Stage {
   Expr body;
   std::optional<Reduction> reduction;
   std::vector<Piece> pieces;
+  Indices position;
+  Exprs ordered_extents;  // of an update's last axes, which run in order
 
   int node = -1;             // the graph node that it was made for
   bool is_known = false;     // it depends on no input's contents
   bool is_constant = false;  // nor on any symbol
   Expr step;                 // the counter of the recurrence that recomputes it at each step, if any
 
-  // The stages that it reads, each once.
+  // Every expression but its shape.
+  Exprs expressions() const;
+  // The other stages that those read, each once.
+  std::vector<int> loaded() const;
+  // Those, and the stages that it holds whole.
   std::vector<int> operands() const;
 };
 
@@ -134,6 +144,7 @@ class Stages {
 
  private:
   friend class Tensor;
+  friend class Update;
 
   Tensor add(Stage stage);
   Tensor add_compute(Stage stage);
@@ -144,6 +155,9 @@ class Stages {
   void fold_if_small(int id);
   Expr element(int id, const std::vector<int64_t>& position, int depth);
   Expr evaluate(const Stage& stage, const std::vector<int64_t>& position, int depth);
+  Expr resolve(const Expr& e, const std::function<Expr(int, const std::vector<int64_t>&)>& read);
+  void run_update(int id, int depth);
+  void spend_folding_work();
 
   std::deque<Stage> stages_;
   int node_ = -1;
@@ -156,6 +170,9 @@ class Stages {
   std::unordered_set<int> small_;  // stages whose every element is in folded_
   int64_t folding_work_ = 0;
 };
+
+// The limits of some loop variables.
+Shape limits_of(const Exprs& axes);
 
 // For messages: "float32[1, 16, 384]", with the sizes of the call at hand.
 std::string type_text(const Tensor& tensor);

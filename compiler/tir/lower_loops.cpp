@@ -227,9 +227,15 @@ Block NestLowering::open(Pending pending, const Point& at, const Descent& descen
   Block body = descend(rest, at, descent, id);
   if (binding(id) == Binding::Thread) return branch(all_positive(slacks), std::move(body));
   if (binding(id) != Binding::Task)
-    return guarded_loop(kind_of(binding(id)), variables_[id], at.extents[id], slacks, std::move(body));
+    return guarded_loop(kind_of(binding(id)), variables_[id], extent_of(id, at), slacks, std::move(body));
 
   return let(variables_[id], task_ / weight_of(id, at) % at.extents[id], branch(all_positive(slacks), std::move(body)));
+}
+
+Expr NestLowering::extent_of(int id, const Point& at) const {
+  const int64_t ordered = id - std::ssize(nest_.free_axes());
+  const bool is_ordered = ordered >= 0 && ordered < std::ssize(nest_.ordered_extents);
+  return is_ordered ? evaluate(nest_.ordered_extents[ordered], at) : at.extents[id];
 }
 
 Block NestLowering::repeat(int id, const Expr& extent, Block body) const {

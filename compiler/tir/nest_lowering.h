@@ -68,6 +68,7 @@ class NestLowering {
   Block descend(Pending pending, const Point& at, const Descent& descent, std::optional<int> opened);
   std::optional<int> split_to_specialize(Pending pending, const Point& at, Phase phase) const;
   Block open(Pending pending, const Point& at, const Descent& descent);
+  Expr extent_of(int id, const Point& at) const;
   Block repeat(int id, const Expr& extent, Block body) const;
   Expr weight_of(int id, const Point& at) const;
   Block write(const Point& at, const Expr& total);

@@ -8,6 +8,7 @@ namespace kiln {
 namespace cpu {
 
 std::pair<Tiling, const char*> tile(Domain& domain) {
+  if (auto tiling = update(domain)) return {*tiling, "update"};
   if (auto tiling = contraction(domain)) return {*tiling, "contraction"};
   if (auto tiling = window(domain)) return {*tiling, "window"};
   if (auto tiling = row_reduction(domain)) return {*tiling, "row_reduction"};

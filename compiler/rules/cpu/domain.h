@@ -66,6 +66,7 @@ class Domain {
 int64_t lanes_for(const Nest& nest, const CpuTarget& cpu);
 
 // Each rule gives nothing if it does not match. One of the last three matches any nest.
+std::optional<Tiling> update(Domain& domain);
 std::optional<Tiling> contraction(Domain& domain);
 std::optional<Tiling> window(Domain& domain);
 std::optional<Tiling> row_reduction(Domain& domain);

@@ -37,6 +37,7 @@ int64_t power_of_two_above(int64_t n);
 // 4 if every access is the same or contiguous over aligned runs of four points of these axes merged; else 1.
 int64_t vector_width(const Exprs& axes, const Exprs& accesses, const Buffers& buffers);
 
+bool update(const Domain& d);
 bool contraction(const Domain& d);
 bool transpose(const Domain& d);
 // Matches any nest, and returns which form it took.

@@ -76,7 +76,10 @@ class GpuRules final : public Rules {
     }
     for (int n = 0; n < s.group().nests.size(); ++n) {
       const gpu::Domain d{s, n, gpu_};
-      result.rule = gpu::contraction(d) ? "contraction" : gpu::transpose(d) ? "transpose" : gpu::spread(d);
+      result.rule = gpu::update(d)        ? "update"
+                    : gpu::contraction(d) ? "contraction"
+                    : gpu::transpose(d)   ? "transpose"
+                                          : gpu::spread(d);
     }
     return result;
   }
