@@ -30,6 +30,23 @@ void deliver(Context& context, const api::TensorList<kiln_tensor>& outputs, size
 
 }  // namespace
 
+void api::run(Context& context, const kiln_tensor* inputs, size_t input_count, kiln_tensor* outputs,
+              size_t output_count, int32_t flags) {
+  const Program& program = context.model().program();
+  if ((flags & ~(KILN_RUN_PROFILE | KILN_RUN_NO_COMPILE)) != 0)
+    fail(Status::InvalidArgument, "flags is {}, which has unknown bits", flags);
+
+  const api::TensorList given(inputs, input_count, program.inputs.size(), "inputs");
+  const api::TensorList wanted(outputs, output_count, program.outputs.size(), "outputs");
+  for (size_t i = 0; i < input_count; ++i) api::borrow_input(given[i], program.inputs[i], true, context.input(i));
+  for (size_t i = 0; i < output_count; ++i) {
+    context.destination(i) = {static_cast<std::byte*>(wanted[i].data), wanted[i].size,
+                              api::is_on_device(wanted[i], program.outputs[i])};
+  }
+  context.run({.timed = (flags & KILN_RUN_PROFILE) != 0, .may_compile = (flags & KILN_RUN_NO_COMPILE) == 0});
+  deliver(context, wanted, output_count);
+}
+
 kiln_status kiln_context_create(kiln_model* model, kiln_context** context, kiln_error** error) {
   return api::guarded(error, [&] {
     api::required(context, "context") = nullptr;
@@ -51,20 +68,7 @@ void kiln_context_resume(kiln_context* context) {
 kiln_status kiln_run(kiln_context* handle, const kiln_tensor* inputs, size_t input_count, kiln_tensor* outputs,
                      size_t output_count, int32_t flags, kiln_error** error) {
   return api::guarded(error, [&] {
-    Context& context = api::required(handle, "context").context;
-    const Program& program = context.model().program();
-    if ((flags & ~(KILN_RUN_PROFILE | KILN_RUN_NO_COMPILE)) != 0)
-      fail(Status::InvalidArgument, "flags is {}, which has unknown bits", flags);
-
-    const api::TensorList given(inputs, input_count, program.inputs.size(), "inputs");
-    const api::TensorList wanted(outputs, output_count, program.outputs.size(), "outputs");
-    for (size_t i = 0; i < input_count; ++i) api::borrow_input(given[i], program.inputs[i], true, context.input(i));
-    for (size_t i = 0; i < output_count; ++i) {
-      context.destination(i) = {static_cast<std::byte*>(wanted[i].data), wanted[i].size,
-                                api::is_on_device(wanted[i], program.outputs[i])};
-    }
-    context.run({.timed = (flags & KILN_RUN_PROFILE) != 0, .may_compile = (flags & KILN_RUN_NO_COMPILE) == 0});
-    deliver(context, wanted, output_count);
+    api::run(api::required(handle, "context").context, inputs, input_count, outputs, output_count, flags);
   });
 }
 

@@ -46,6 +46,10 @@ namespace kiln::api {
 
 inline const Program& program_of(const kiln_model* model) { return required(model, "model").model->program(); }
 
+// kiln_run, but throwing.
+void run(Context& context, const kiln_tensor* inputs, size_t input_count, kiln_tensor* outputs, size_t output_count,
+         int32_t flags);
+
 // libkiln has these from abi/jit, and libkiln_rt from abi/rt.
 std::shared_ptr<Jit> make_jit(const kiln_runtime& runtime, const kiln_runtime_options& options);
 std::string processor_name();

@@ -1,5 +1,6 @@
 #include "abi/handles.h"
 #include "abi/targets.h"
+#include "abi/vulkan.h"
 #include "vm/pool.h"
 
 using namespace kiln;
@@ -28,8 +29,9 @@ kiln_status kiln_runtime_create(const kiln_runtime_options* options, kiln_runtim
     if (chosen.max_plans > 0) made->most_plans = chosen.max_plans;
     made->disk = {chosen.cache_directory ? chosen.cache_directory : DiskCache::default_folder(),
                   DiskCache::default_capacity()};
-    auto [device, instruction_set] =
-        api::open_device(chosen.device ? chosen.device : "cpu", {made->threads, made->disk});
+    const char* default_device = chosen.vulkan ? "vulkan" : "cpu";
+    auto [device, instruction_set] = api::open_device(chosen.device ? chosen.device : default_device,
+                                                      {made->threads, made->disk, api::lent_device(chosen.vulkan)});
     made->device = std::move(device);
     made->instruction_set = instruction_set;
     made->jit = api::make_jit(*made, chosen);

@@ -69,7 +69,8 @@ constexpr Kind kVulkan{
     .open = [](std::string_view variant, const DeviceOptions& options) -> OpenDevice {
       const OpenDevice host = kCpu.open("", options);
       const bool is_minimal = variant == kVulkanMinimum;
-      return {open_vulkan_device({is_minimal ? 0 : ordinal_of(variant), is_minimal, host.device, options.disk})};
+      return {open_vulkan_device(
+          {is_minimal ? 0 : ordinal_of(variant), is_minimal, host.device, options.disk, options.vulkan})};
     },
 };
 
@@ -101,6 +102,10 @@ std::vector<DeviceEntry> list_devices() {
 
 OpenDevice open_device(std::string_view name, const DeviceOptions& options) {
   const auto [kind, variant] = parse(name);
+  if (options.vulkan && (&kind != &kVulkan || !(variant.empty() || variant == kVulkanMinimum))) {
+    fail(Status::InvalidArgument, "with a renderer's device the name is \"vulkan\" or \"vulkan:minimum\", not \"{}\"",
+         name);
+  }
   return kind.open(variant, options);
 }
 

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "targets/cpu/instruction_set.h"
+#include "targets/vulkan/lent.h"
 #include "vm/device.h"
 #include "vm/disk_cache.h"
 
@@ -15,6 +17,7 @@ namespace kiln::api {
 struct DeviceOptions {
   int threads;
   const DiskCache& disk;
+  std::optional<vulkan::LentDevice> vulkan;
 };
 
 struct OpenDevice {

@@ -5,7 +5,7 @@
 
 namespace kiln {
 
-Context::Context(std::shared_ptr<Model> model)
+Context::Context(std::shared_ptr<Model> model, std::unique_ptr<Queue> queue)
     : model_(std::move(model)),
       program_(model_->program()),
       device_is_host_(model_->device().is_host()),
@@ -16,7 +16,7 @@ Context::Context(std::shared_ptr<Model> model)
       staging_(program_.slot_count),
       destinations_(program_.outputs.size()),
       frames_(program_.regions.size()),
-      queue_(model_->device().make_queue()) {
+      queue_(queue ? std::move(queue) : model_->device().make_queue()) {
   for (int r = 0; r < frames_.size(); ++r) {
     frames_[r].plans = &model_->plans(r);
     for (const auto [slot, decides_shape] : program_.regions[r].inputs) {
@@ -208,7 +208,8 @@ void Context::launch(const Program::Region& region, const Frame& frame, int site
                       site.scaled(site.cost, registers),
                       site.lengths,
                       registers,
-                      &cancellation_};
+                      &cancellation_,
+                      site.name.c_str()};
   if (!options_.timed || !frame.first_timing) return queue_->launch(launch);
   Timing& timing = timings_[*frame.first_timing + site_index];
   timing.launches += 1;

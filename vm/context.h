@@ -32,7 +32,8 @@ class Context {
     bool may_compile = true;  // if not, a run that lacks a plan fails with NotReady
   };
 
-  explicit Context(std::shared_ptr<Model> model);
+  // The queue is one of the model's device, and by default a plain one.
+  explicit Context(std::shared_ptr<Model> model, std::unique_ptr<Queue> queue = nullptr);
 
   const Model& model() const { return *model_; }
 
@@ -43,6 +44,8 @@ class Context {
 
   void use_stream(void* stream) { queue_->use_stream(stream); }
   void run(Options options);
+  // Finishes the queue, and fails if a kernel has met an index out of range. A run ends with this.
+  void finish();
   // The one part that other threads may use during a run.
   Cancellation& cancellation() { return cancellation_; }
 
@@ -78,7 +81,6 @@ class Context {
   void select_plan(int region, Frame& frame);
   void call_region(int region);
   void launch(const Program::Region& region, const Frame& frame, int site_index);
-  void finish();
 
   // In random_keys.cpp.
   void draw_keys(const Program::Region& region, Frame& frame);

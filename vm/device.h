@@ -30,6 +30,7 @@ struct Launch {
   const int64_t* registers = nullptr;
   // A device that can leave a kernel unfinished watches this, and throws Cancelled if it has done so.
   const Cancellation* cancellation = nullptr;
+  const char* name = "";  // for messages
 
   int64_t bytes(size_t buffer) const { return registers[lengths[buffer]]; }
 };

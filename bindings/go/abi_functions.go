@@ -46,6 +46,14 @@ var (
 	kilnContextProfileCount = declare("kiln_context_profile_count", 1)
 	kilnContextProfile      = declare("kiln_context_profile", 4)
 
+	kilnVulkanQueryNeeds  = declare("kiln_vulkan_query_needs", 3)
+	kilnVulkanWrapBuffer  = declare("kiln_vulkan_wrap_buffer", 7)
+	kilnVulkanPassCreate  = declare("kiln_vulkan_pass_create", 9)
+	kilnVulkanPassRetain  = declare("kiln_vulkan_pass_retain", 1)
+	kilnVulkanPassRelease = declare("kiln_vulkan_pass_release", 1)
+	kilnVulkanPassRecord  = declare("kiln_vulkan_pass_record", 3)
+	kilnVulkanPassCheck   = declare("kiln_vulkan_pass_check", 2)
+
 	kilnGraphCreate           = declare("kiln_graph_create", 3)
 	kilnGraphRetain           = declare("kiln_graph_retain", 1)
 	kilnGraphRelease          = declare("kiln_graph_release", 1)

@@ -25,6 +25,7 @@ type cRuntimeOptions struct {
 	maxPlans       int32
 	progress       uintptr
 	progressUser   uintptr
+	vulkan         *cVulkanDevice
 }
 
 type cDeviceInfo struct {
@@ -74,6 +75,28 @@ type cKernelProfile struct {
 	nanoseconds int64
 	flops       int64
 	bytes       int64
+}
+
+type cVulkanDevice struct {
+	structSize          uintptr
+	getInstanceProcAddr uintptr
+	instance            uintptr
+	physicalDevice      uintptr
+	device              uintptr
+	queue               uintptr
+	queueFamily         uint32
+	features            VulkanFeatures
+	lockQueue           uintptr
+	unlockQueue         uintptr
+	queueUser           uintptr
+}
+
+type cVulkanNeeds struct {
+	structSize     uintptr
+	features       VulkanFeatures
+	extensionCount int32
+	extensions     [16]*byte
+	alignment      int64
 }
 
 type cAttribute struct {

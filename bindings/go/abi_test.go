@@ -61,6 +61,7 @@ func TestStructsHaveTheLayoutsOfC(t *testing.T) {
 		"kiln_tensor": cTensor{}, "kiln_runtime_options": cRuntimeOptions{}, "kiln_device_info": cDeviceInfo{},
 		"kiln_cache_info": cCacheInfo{}, "kiln_value_info": cValueInfo{}, "kiln_dynamic_axis": cDynamicAxis{},
 		"kiln_stats": cStats{}, "kiln_kernel_profile": cKernelProfile{}, "kiln_attribute": cAttribute{},
+		"kiln_vulkan_device": cVulkanDevice{}, "kiln_vulkan_needs": cVulkanNeeds{},
 	}
 	renamed := map[string]string{"type": "kind", "reserved": "_"}
 
@@ -98,6 +99,9 @@ func TestConstantsHaveTheValuesOfC(t *testing.T) {
 		"MAX_RANK": MaxRank, "MEMORY_HOST": HostMemory, "MEMORY_DEVICE": DeviceMemory,
 		"DEVICE_CPU": DeviceCPU, "DEVICE_CUDA": DeviceCUDA, "DEVICE_OTHER": DeviceOther,
 		"RUN_PROFILE": Profile, "RUN_NO_COMPILE": NoCompile,
+
+		"VULKAN_FLOAT64": VulkanFloat64, "VULKAN_STORAGE_16BIT": VulkanStorage16Bit, "VULKAN_STORAGE_8BIT": VulkanStorage8Bit,
+		"VULKAN_FULL_SUBGROUPS": VulkanFullSubgroups, "VULKAN_FLOAT_CONTROLS": VulkanFloatControls,
 
 		"ATTRIBUTE_FLOAT": attributeFloat, "ATTRIBUTE_INT": attributeInt, "ATTRIBUTE_STRING": attributeString,
 		"ATTRIBUTE_FLOATS": attributeFloats, "ATTRIBUTE_INTS": attributeInts, "ATTRIBUTE_STRINGS": attributeStrings,

@@ -19,6 +19,13 @@ const (
 	NoCompile Flag = 2 // neither build a plan nor wait for one, but fail with ErrNotReady
 )
 
+func union(flags []Flag) (bits Flag) {
+	for _, flag := range flags {
+		bits |= flag
+	}
+	return bits
+}
+
 // A Context is one caller's working memory for one model. Its calls take turns, so concurrent runs need one each.
 type Context struct {
 	handle      handle
@@ -103,16 +110,12 @@ func (c *Context) run(inputs, outputs []*Tensor, flags []Flag) error {
 	c.tensors = tensors
 	defer clear(tensors) // or the context would keep the caller's memory alive
 
-	var bits Flag
-	for _, flag := range flags {
-		bits |= flag
-	}
 	results := tensors[len(inputs):]
 	// SyscallN keeps in place whatever is converted to uintptr in its own argument list.
 	purego.SyscallN(kilnRun.address, c.handle.address,
 		uintptr(unsafe.Pointer(unsafe.SliceData(tensors))), uintptr(len(inputs)),
 		uintptr(unsafe.Pointer(unsafe.SliceData(results))), uintptr(len(outputs)),
-		uintptr(bits), uintptr(unsafe.Pointer(&c.failure)))
+		uintptr(union(flags)), uintptr(unsafe.Pointer(&c.failure)))
 	if c.failure != 0 {
 		return takeError(c.failure)
 	}

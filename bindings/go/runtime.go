@@ -1,5 +1,7 @@
 package kiln
 
+import "unsafe"
+
 // Options configure a runtime. The zero value is the default.
 type Options struct {
 	Device         string // a name from Devices; "" is "cpu"
@@ -8,6 +10,9 @@ type Options struct {
 	NoDiskCache    bool   // overrides CacheDirectory
 	AllowTF32      bool   // lets a CUDA GPU round the operands of float32 contractions to 11 bits
 	MaxPlans       int    // that a model keeps for each of its regions; 0 is 32
+
+	// Vulkan is a renderer's device, to use in place of one of kiln's own.
+	Vulkan *VulkanDevice
 
 	// Progress is told how many of the kernels that a plan lacks are ready, perhaps on several goroutines at once.
 	// It must not call this package.
@@ -34,6 +39,10 @@ func NewRuntime(options Options) (*Runtime, error) {
 	}
 	if options.AllowTF32 {
 		raw.allowTF32 = 1
+	}
+	if options.Vulkan != nil {
+		raw.vulkan = options.Vulkan.toC()
+		f.pin(unsafe.Pointer(raw.vulkan))
 	}
 	if options.Progress != nil {
 		r.handle.progress = newListener(options.Progress)

@@ -44,7 +44,7 @@ void chain(auto& head, auto& link) {
 }
 
 // The structs in which features are both reported and asked for.
-struct Features {
+struct FeatureStructs {
   VkPhysicalDeviceFeatures2 core{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2};
   VkPhysicalDevice16BitStorageFeatures storage16{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_16BIT_STORAGE_FEATURES};
   VkPhysicalDevice8BitStorageFeatures storage8{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_8BIT_STORAGE_FEATURES};
@@ -52,18 +52,18 @@ struct Features {
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES};
 };
 
-Description describe(VkPhysicalDevice device) {
+Description describe(const InstanceFunctions& vk, VkPhysicalDevice device) {
   std::set<std::string> extensions;
   for (const auto& extension :
-       enumerate<VkExtensionProperties>(vkEnumerateDeviceExtensionProperties, device, nullptr)) {
+       enumerate<VkExtensionProperties>(vk.vkEnumerateDeviceExtensionProperties, device, nullptr)) {
     extensions.insert(extension.extensionName);
   }
 
-  Features features;
+  FeatureStructs features;
   chain(features.core, features.storage16);
   if (extensions.contains(VK_KHR_8BIT_STORAGE_EXTENSION_NAME)) chain(features.core, features.storage8);
   if (extensions.contains(VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME)) chain(features.core, features.subgroups);
-  vkGetPhysicalDeviceFeatures2(device, &features.core);
+  vk.vkGetPhysicalDeviceFeatures2(device, &features.core);
 
   VkPhysicalDeviceProperties2 core{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2};
   VkPhysicalDeviceSubgroupProperties subgroup{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_PROPERTIES};
@@ -75,7 +75,7 @@ Description describe(VkPhysicalDevice device) {
   chain(core, memory);
   if (extensions.contains(VK_KHR_SHADER_FLOAT_CONTROLS_EXTENSION_NAME)) chain(core, floats);
   if (extensions.contains(VK_NV_SHADER_SM_BUILTINS_EXTENSION_NAME)) chain(core, nvidia);
-  vkGetPhysicalDeviceProperties2(device, &core);
+  vk.vkGetPhysicalDeviceProperties2(device, &core);
 
   const VkPhysicalDeviceLimits& limits = core.properties.limits;
   const bool shuffles = features.subgroups.computeFullSubgroups &&
@@ -118,18 +118,22 @@ Description describe(VkPhysicalDevice device) {
   return d;
 }
 
-std::optional<Adapter> examine(const std::shared_ptr<VkInstance_T>& instance, VkPhysicalDevice device) {
+// Null if the device is too old, or the queue family cannot compute. Without one, it takes the first that can.
+std::optional<Adapter> examine(const std::shared_ptr<const Instance>& instance, VkPhysicalDevice device,
+                               std::optional<uint32_t> queue_family = std::nullopt) {
+  const InstanceFunctions& vk = instance->vk;
   Adapter adapter{instance, device};
-  vkGetPhysicalDeviceProperties(device, &adapter.properties);
-  const auto families = enumerate<VkQueueFamilyProperties>(vkGetPhysicalDeviceQueueFamilyProperties, device);
-  const auto family =
-      std::ranges::find_if(families, [](const auto& f) { return (f.queueFlags & VK_QUEUE_COMPUTE_BIT) != 0; });
-  if (adapter.properties.apiVersion < VK_API_VERSION_1_1 || family == families.end()) return std::nullopt;
+  vk.vkGetPhysicalDeviceProperties(device, &adapter.properties);
+  if (adapter.properties.apiVersion < VK_API_VERSION_1_1) return std::nullopt;
 
-  vkGetPhysicalDeviceMemoryProperties(device, &adapter.memory);
-  adapter.queue_family = family - families.begin();
-  adapter.timestamp_bits = family->timestampValidBits;
-  adapter.description = describe(device);
+  const auto families = enumerate<VkQueueFamilyProperties>(vk.vkGetPhysicalDeviceQueueFamilyProperties, device);
+  const auto computes = [](const auto& family) { return (family.queueFlags & VK_QUEUE_COMPUTE_BIT) != 0; };
+  adapter.queue_family = queue_family.value_or(std::ranges::find_if(families, computes) - families.begin());
+  if (adapter.queue_family >= families.size() || !computes(families[adapter.queue_family])) return std::nullopt;
+
+  vk.vkGetPhysicalDeviceMemoryProperties(device, &adapter.memory);
+  adapter.timestamp_bits = families[adapter.queue_family].timestampValidBits;
+  adapter.description = describe(vk, device);
   return adapter;
 }
 
@@ -141,34 +145,38 @@ std::string Adapter::summary() const {
 }
 
 std::vector<Adapter> find_adapters() {
-  const std::shared_ptr<VkInstance_T> instance = open_instance();
+  const std::shared_ptr<const Instance> instance = open_instance();
   std::vector<Adapter> adapters;
-  for (VkPhysicalDevice device : enumerate<VkPhysicalDevice>(vkEnumeratePhysicalDevices, instance.get())) {
+  for (VkPhysicalDevice device :
+       enumerate<VkPhysicalDevice>(instance->vk.vkEnumeratePhysicalDevices, instance->handle)) {
     if (std::optional<Adapter> adapter = examine(instance, device)) adapters.push_back(*std::move(adapter));
   }
   std::ranges::stable_sort(adapters, {}, kind_of);
   return adapters;
 }
 
-VkDevice create_device(const Adapter& adapter, const Description& wanted) {
-  std::vector<const char*> extensions;
-  Features features;
-  features.core.features.shaderFloat64 = wanted.float64;
-  features.storage16.storageBuffer16BitAccess = wanted.storage16;
+Adapter lent_adapter(const LentDevice& lent) {
+  auto* const handle = static_cast<VkInstance>(lent.instance);
+  const auto look_up = reinterpret_cast<PFN_vkGetInstanceProcAddr>(lent.get_instance_proc_addr);
+  const auto instance = std::make_shared<const Instance>(Instance{handle, {look_up, handle}});
+  auto* const device = static_cast<VkPhysicalDevice>(lent.physical_device);
+  std::optional<Adapter> adapter = examine(instance, device);
+  if (!adapter) fail(Status::DeviceError, "the physical device lacks Vulkan 1.1 or a queue that can compute");
+  if (lent.device) adapter = examine(instance, device, lent.queue_family);
+  if (!adapter) fail(Status::InvalidArgument, "the device has no queue family {} that can compute", lent.queue_family);
+  return *std::move(adapter);
+}
+
+VkDevice create_device(const Adapter& adapter, Features wanted) {
+  const std::vector<const char*> extensions = extensions_for(wanted);
+  FeatureStructs features;
+  features.core.features.shaderFloat64 = (wanted & kFloat64) != 0;
+  features.storage16.storageBuffer16BitAccess = (wanted & kStorage16) != 0;
+  features.storage8.storageBuffer8BitAccess = VK_TRUE;
+  features.subgroups.computeFullSubgroups = VK_TRUE;
   chain(features.core, features.storage16);
-  if (wanted.storage8) {
-    extensions.push_back(VK_KHR_8BIT_STORAGE_EXTENSION_NAME);
-    features.storage8.storageBuffer8BitAccess = VK_TRUE;
-    chain(features.core, features.storage8);
-  }
-  if (wanted.subgroup_size > 1) {
-    extensions.push_back(VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME);
-    features.subgroups.computeFullSubgroups = VK_TRUE;
-    chain(features.core, features.subgroups);
-  }
-  if (wanted.keeps_specials32 || wanted.keeps_specials64 || wanted.keeps_subnormals32 || wanted.rounds_to_even32) {
-    extensions.push_back(VK_KHR_SHADER_FLOAT_CONTROLS_EXTENSION_NAME);
-  }
+  if (wanted & kStorage8) chain(features.core, features.storage8);
+  if (wanted & kFullSubgroups) chain(features.core, features.subgroups);
 
   const float priority = 1;
   const VkDeviceQueueCreateInfo queue{.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
@@ -182,7 +190,7 @@ VkDevice create_device(const Adapter& adapter, const Description& wanted) {
                                 .enabledExtensionCount = static_cast<uint32_t>(extensions.size()),
                                 .ppEnabledExtensionNames = extensions.data()};
   VkDevice device = nullptr;
-  check(vkCreateDevice(adapter.handle, &info, nullptr, &device), "open the device");
+  check(adapter.instance->vk.vkCreateDevice(adapter.handle, &info, nullptr, &device), "open the device");
   return device;
 }
 

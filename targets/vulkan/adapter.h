@@ -3,14 +3,14 @@
 #include <string>
 #include <vector>
 
-#include "targets/vulkan/description.h"
 #include "targets/vulkan/instance.h"
+#include "targets/vulkan/lent.h"
 
 namespace kiln::vulkan {
 
 // A physical device that can run kiln's kernels.
 struct Adapter {
-  std::shared_ptr<VkInstance_T> instance;
+  std::shared_ptr<const Instance> instance;
   VkPhysicalDevice handle = nullptr;
   VkPhysicalDeviceProperties properties{};
   VkPhysicalDeviceMemoryProperties memory{};
@@ -24,8 +24,10 @@ struct Adapter {
 
 // Discrete GPUs first, and software last. It throws if there is no loader or no driver.
 std::vector<Adapter> find_adapters();
+// A renderer's physical device. With no logical device yet, the queue family is the first that can compute.
+Adapter lent_adapter(const LentDevice& lent);
 
-// Makes a logical device with one queue, and with the features and extensions that `wanted` counts on.
-VkDevice create_device(const Adapter& adapter, const Description& wanted);
+// Makes a logical device with one queue.
+VkDevice create_device(const Adapter& adapter, Features wanted);
 
 }  // namespace kiln::vulkan

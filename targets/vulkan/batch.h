@@ -33,6 +33,10 @@ struct Batch {
 
   bool operator==(const Batch&) const = default;
 
+  // Of a Pipeline.
+  void add_launch(const Launch& launch, Address error_word);
+  void add_copy(const std::byte* to, const std::byte* from, size_t bytes);
+
   void clear() {
     steps.clear();
     ranges.clear();

@@ -1,6 +1,7 @@
 #include "targets/vulkan/device.h"
 
 #include "targets/vulkan/kernels.h"
+#include "targets/vulkan/pass_queue.h"
 #include "targets/vulkan/queue.h"
 
 namespace kiln {
@@ -31,11 +32,27 @@ class DriverDevice final : public VulkanDevice {
     return kernel;
   }
 
+  bool is_lent() const override { return options_.lent.has_value(); }
+  Memory wrap(const LentBuffer& buffer) override { return heap_->wrap(buffer); }
+
+  std::unique_ptr<PassQueue> make_pass_queue(const PassQueue* sibling) override {
+    return vulkan::make_pass_queue(gpu_, heap_, sibling);
+  }
+
  private:
   std::shared_ptr<const Gpu> gpu_;
   std::shared_ptr<Heap> heap_;
   VulkanOptions options_;
 };
+
+Adapter adapter_at(int ordinal) {
+  const std::vector<Adapter> adapters = find_adapters();
+  if (ordinal < 0 || ordinal >= std::ssize(adapters)) {
+    fail(Status::DeviceError, "there is no Vulkan device {}: the drivers offer {} with Vulkan 1.1 or later", ordinal,
+         adapters.size());
+  }
+  return adapters[ordinal];
+}
 
 }  // namespace
 }  // namespace vulkan
@@ -51,15 +68,13 @@ std::vector<std::string> list_vulkan_devices() {
   return lines;
 }
 
+vulkan::Description describe_lent_device(const vulkan::LentDevice& lent) { return lent_adapter(lent).description; }
+
 std::shared_ptr<VulkanDevice> open_vulkan_device(VulkanOptions options) {
-  const std::vector<vulkan::Adapter> adapters = vulkan::find_adapters();
-  if (options.ordinal < 0 || options.ordinal >= std::ssize(adapters)) {
-    fail(Status::DeviceError, "there is no Vulkan device {}: the drivers offer {} with Vulkan 1.1 or later",
-         options.ordinal, adapters.size());
-  }
-  const vulkan::Adapter& adapter = adapters[options.ordinal];
-  auto gpu = std::make_shared<const vulkan::Gpu>(
-      adapter, options.is_minimal ? cut_to_minimum(adapter.description) : adapter.description);
+  const vulkan::Adapter adapter = options.lent ? lent_adapter(*options.lent) : vulkan::adapter_at(options.ordinal);
+  const vulkan::Description wanted = options.is_minimal ? cut_to_minimum(adapter.description) : adapter.description;
+  auto gpu = options.lent ? std::make_shared<const vulkan::Gpu>(adapter, wanted, *options.lent)
+                          : std::make_shared<const vulkan::Gpu>(adapter, wanted);
   return std::make_shared<vulkan::DriverDevice>(std::move(gpu), std::move(options));
 }
 

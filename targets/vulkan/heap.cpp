@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <bit>
 #include <deque>
 #include <optional>
 #include <span>
@@ -14,6 +15,8 @@ namespace {
 
 constexpr uint64_t kGranule = 256;  // the strictest alignment that a device may ask of a binding
 constexpr uint64_t kSmallestBlock = 8 << 20;
+constexpr VkBufferUsageFlags kUsage =
+    VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT;
 
 // Allocating takes milliseconds, so empty blocks are kept up to a share of the device's memory.
 uint64_t most_idle_bytes(const Adapter& adapter) {
@@ -25,7 +28,17 @@ uint64_t most_idle_bytes(const Adapter& adapter) {
 
 Address reserve_addresses(uint64_t bytes) {
   static std::atomic<Address> next = Address{1} << 62;
-  return next.fetch_add(bytes + kGranule);
+  return next.fetch_add(round_up(bytes, kGranule) + kGranule);
+}
+
+// NOLINTNEXTLINE(performance-no-int-to-ptr): the pointer is never followed.
+std::byte* pointer_to(Address address) { return reinterpret_cast<std::byte*>(address); }
+
+// The last entry that starts at or before an address, or null.
+template <class Map>
+const typename Map::value_type* entry_up_to(const Map& map, Address address) {
+  const auto after = map.upper_bound(address);
+  return after == map.begin() ? nullptr : &*std::prev(after);
 }
 
 // Vulkan lists memory types from fastest to slowest, and promises one with the last of each side's wishes.
@@ -50,10 +63,7 @@ struct Heap::Segment {
       : bytes(size),
         memory(gpu, gpu.vk.vkFreeMemory),
         buffer(gpu, gpu.vk.vkCreateBuffer, gpu.vk.vkDestroyBuffer,
-               VkBufferCreateInfo{.sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
-                                  .size = size,
-                                  .usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_TRANSFER_SRC_BIT |
-                                           VK_BUFFER_USAGE_TRANSFER_DST_BIT},
+               VkBufferCreateInfo{.sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, .size = size, .usage = kUsage},
                "create a buffer") {
     const std::string action = fmt::format("allocate {} bytes", block_bytes);
     VkMemoryRequirements needs;
@@ -133,14 +143,27 @@ Memory Heap::allocate(Side side, size_t bytes) {
       if (const std::optional<uint64_t> offset = entry->second->take(size)) address = entry->first + *offset;
     }
   }
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): the pointer is never followed.
-  return {reinterpret_cast<std::byte*>(address),
+  return {pointer_to(address),
           [heap = shared_from_this(), size](std::byte* data) { heap->release(address_of(data), size); }};
+}
+
+Memory Heap::wrap(const LentBuffer& lent) {
+  const uint64_t skew = lent.offset % kGranule;
+  const Address address = reserve_addresses(skew + lent.bytes) + skew;
+  {
+    const std::scoped_lock lock(mutex_);
+    wrapped_.emplace(address, lent);
+  }
+  const auto forget = [heap = shared_from_this()](std::byte* data) {
+    const std::scoped_lock lock(heap->mutex_);
+    heap->wrapped_.erase(address_of(data));
+  };
+  return {pointer_to(address), forget};
 }
 
 void Heap::release(Address address, uint64_t bytes) {
   const std::scoped_lock lock(mutex_);
-  const auto& [start, block] = *std::prev(blocks_.upper_bound(address));
+  const auto& [start, block] = *entry_up_to(blocks_, address);
   block->give_back(address - start, bytes);
   if (block->is_idle()) drop_idle_blocks(most_idle_bytes(gpu_->adapter));
 }
@@ -160,16 +183,22 @@ void Heap::drop_idle_blocks(uint64_t bytes_to_keep) {
 
 Heap::Place Heap::locate(Address address) const {
   const std::scoped_lock lock(mutex_);
-  const auto after = blocks_.upper_bound(address);
-  if (after == blocks_.begin() || address - std::prev(after)->first >= std::prev(after)->second->bytes) {
-    fail(Status::InvalidArgument, "a tensor is marked as device memory, but this Vulkan runtime did not allocate it");
+  if (const auto* entry = entry_up_to(wrapped_, address); entry && address - entry->first < entry->second.bytes) {
+    const auto& [start, lent] = *entry;
+    const uint64_t skipped = address - start;
+    return {std::bit_cast<VkBuffer>(lent.buffer), lent.offset + skipped, lent.bytes - skipped, nullptr, lent.usage};
   }
-  const auto& [start, block] = *std::prev(after);
+  const auto* entry = entry_up_to(blocks_, address);
+  if (!entry || address - entry->first >= entry->second->bytes) {
+    fail(Status::InvalidArgument,
+         "a tensor is marked as device memory, but this Vulkan runtime did not allocate or wrap all of it");
+  }
+  const auto& [start, block] = *entry;
   const uint64_t most = gpu_->description.allocation_bytes;
   const Segment& segment = block->segments[(address - start) / most];
   const uint64_t offset = (address - start) % most;
   return {*segment.buffer, offset, segment.bytes - offset,
-          segment.mapped ? static_cast<std::byte*>(segment.mapped) + offset : nullptr};
+          segment.mapped ? static_cast<std::byte*>(segment.mapped) + offset : nullptr, kUsage};
 }
 
 }  // namespace kiln::vulkan

@@ -26,6 +26,7 @@ class Heap : public std::enable_shared_from_this<Heap> {
     VkDeviceSize offset;
     VkDeviceSize room;  // from there to the end of the buffer
     std::byte* mapped;  // on the host's side
+    VkBufferUsageFlags usage;
   };
 
   explicit Heap(std::shared_ptr<const Gpu> gpu);
@@ -33,7 +34,9 @@ class Heap : public std::enable_shared_from_this<Heap> {
 
   // Aligned for any binding. More than Description::allocation_bytes spans several buffers of that size.
   Memory allocate(Side side, size_t bytes);
-  // Refuses an address that is not within one of this heap's buffers.
+  // Gives addresses to a renderer's bytes, until the result goes. They are as aligned as the offset is.
+  Memory wrap(const LentBuffer& lent);
+  // Refuses an address that neither of those gave.
   Place locate(Address address) const;
 
  private:
@@ -48,6 +51,13 @@ class Heap : public std::enable_shared_from_this<Heap> {
   std::shared_ptr<const Gpu> gpu_;
   mutable std::mutex mutex_;
   Blocks blocks_;
+  std::map<Address, LentBuffer> wrapped_;
+};
+
+// Memory that is kept for reuse.
+struct Slab {
+  Memory memory;
+  size_t capacity = 0;
 };
 
 }  // namespace kiln::vulkan

@@ -22,11 +22,11 @@ void check(VkResult result, const char* action) {
   }
 }
 
-std::shared_ptr<VkInstance_T> open_instance() {
+std::shared_ptr<const Instance> open_instance() {
   static std::mutex mutex;
-  static std::weak_ptr<VkInstance_T> current;
+  static std::weak_ptr<const Instance> current;
   const std::scoped_lock lock(mutex);
-  if (std::shared_ptr<VkInstance_T> shared = current.lock()) return shared;
+  if (std::shared_ptr<const Instance> shared = current.lock()) return shared;
 
   if (!vkGetInstanceProcAddr && volkInitialize() != VK_SUCCESS) {
     fail(Status::DeviceError, "Vulkan is not available: its loader, libvulkan.so.1, cannot be loaded");
@@ -39,11 +39,12 @@ std::shared_ptr<VkInstance_T> open_instance() {
   const VkInstanceCreateInfo info{.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO, .pApplicationInfo = &application};
   VkInstance instance = nullptr;
   check(vkCreateInstance(&info, nullptr, &instance), "start");
-  volkLoadInstanceOnly(instance);
 
-  // The deleter keeps its own pointer, as the next instance may be loading meanwhile.
-  std::shared_ptr<VkInstance_T> made(instance,
-                                     [destroy = vkDestroyInstance](VkInstance old) { destroy(old, nullptr); });
+  const auto destroy = [](const Instance* old) {
+    old->vk.vkDestroyInstance(old->handle, nullptr);
+    delete old;
+  };
+  std::shared_ptr<const Instance> made(new Instance{instance, {vkGetInstanceProcAddr, instance}}, destroy);
   current = made;
   return made;
 }

@@ -6,8 +6,8 @@
 #include <list>
 #include <utility>
 
+#include "targets/vulkan/error_word.h"
 #include "targets/vulkan/recording.h"
-#include "vm/integer.h"
 
 namespace kiln::vulkan {
 namespace {
@@ -22,16 +22,13 @@ class BatchQueue final : public Queue {
       : gpu_(std::move(gpu)),
         heap_(std::move(heap)),
         host_(std::move(host)),
-        error_memory_(heap_->allocate(Heap::Side::Host, kWord)),
-        error_word_(reinterpret_cast<uint32_t*>(mapped(error_memory_))),
+        error_word_(*heap_),
         pool_(*gpu_, gpu_->vk.vkCreateCommandPool, gpu_->vk.vkDestroyCommandPool,
               VkCommandPoolCreateInfo{.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
                                       .queueFamilyIndex = gpu_->adapter.queue_family},
               "create a command pool"),
         fence_(*gpu_, gpu_->vk.vkCreateFence, gpu_->vk.vkDestroyFence,
-               VkFenceCreateInfo{.sType = VK_STRUCTURE_TYPE_FENCE_CREATE_INFO}, "create a fence") {
-    *error_word_ = 0;
-  }
+               VkFenceCreateInfo{.sType = VK_STRUCTURE_TYPE_FENCE_CREATE_INFO}, "create a fence") {}
 
   std::byte* reserve(size_t arena_bytes, size_t scratch_bytes) override {
     scratch_bytes_ = scratch_bytes;
@@ -41,18 +38,7 @@ class BatchQueue final : public Queue {
 
   void launch(const Launch& launch) override {
     if (launch.kernel->is_fallback()) return launch_on_host(launch);
-    const auto& pipeline = static_cast<const Pipeline&>(*launch.kernel);
-    // A binding cannot be empty, so the error word also stands in for a tensor without elements.
-    const Batch::Range error_range{address_of(error_memory_.get()), kWord};
-    for (size_t i = 0; i < launch.buffers.size(); ++i) {
-      const uint64_t bytes = round_up(launch.bytes(i), kWord);
-      batch_.ranges.push_back(bytes > 0 ? Batch::Range{address_of(launch.buffers[i]), bytes} : error_range);
-    }
-    if (pipeline.checks_ranges()) batch_.ranges.push_back(error_range);
-    batch_.constants.push_back(static_cast<int32_t>(launch.tasks));
-    batch_.constants.insert(batch_.constants.end(), launch.sizes.begin(), launch.sizes.end());
-    batch_.steps.push_back({&pipeline, pipeline.serial(), static_cast<uint32_t>(pipeline.access().size()),
-                            static_cast<uint32_t>(1 + launch.sizes.size())});
+    batch_.add_launch(launch, error_word_.address());
   }
 
   void upload(std::byte* to, const std::byte* from, size_t bytes) override {
@@ -69,15 +55,11 @@ class BatchQueue final : public Queue {
     });
   }
 
-  void copy(std::byte* to, const std::byte* from, size_t bytes) override {
-    if (bytes == 0) return;
-    batch_.ranges.insert(batch_.ranges.end(), {{address_of(from), bytes}, {address_of(to), bytes}});
-    batch_.steps.push_back({nullptr, 0, 2, 0});
-  }
+  void copy(std::byte* to, const std::byte* from, size_t bytes) override { batch_.add_copy(to, from, bytes); }
 
   bool finish() override {
     submit();
-    return std::exchange(*error_word_, 0) == 0;
+    return !error_word_.take();
   }
 
   int64_t time(const Launch& timed) override {
@@ -105,13 +87,6 @@ class BatchQueue final : public Queue {
   }
 
  private:
-  static constexpr int64_t kWord = 4;
-
-  struct Slab {
-    Memory memory;
-    size_t capacity = 0;
-  };
-
   // Where a download goes once the device has finished.
   struct Delivery {
     std::byte* to;
@@ -193,7 +168,7 @@ class BatchQueue final : public Queue {
     on_host.kernel = kernel.on_host.get();
     on_host.buffers = buffers;
     host_queue_->launch(on_host);
-    if (!host_queue_->finish()) *error_word_ = 1;
+    if (!host_queue_->finish()) error_word_.set();
 
     for (size_t i = 0; i < buffers.size(); ++i) {
       if (kernel.access[i] == Image::kWritten) upload(launch.buffers[i], buffers[i], launch.bytes(i));
@@ -206,8 +181,7 @@ class BatchQueue final : public Queue {
   std::unique_ptr<Queue> host_queue_;
   size_t scratch_bytes_ = 0;
 
-  Memory error_memory_;
-  uint32_t* error_word_;
+  ErrorWord error_word_;
   Slab arena_;
   std::vector<Slab> staging_;
 

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <span>
-
-#include "targets/vulkan/batch.h"
+#include "targets/vulkan/commands.h"
 
 namespace kiln::vulkan {
 
@@ -18,18 +16,10 @@ class Recording {
   VkCommandBuffer commands() const { return commands_; }
 
  private:
-  void create_descriptor_pool();
-  void record_steps();
-  void record_copy(Batch::Range from, Batch::Range to);
-  void record_dispatch(const Pipeline& pipeline, std::span<const Batch::Range> ranges,
-                       std::span<const int32_t> constants);
-  void record_barrier(VkPipelineStageFlags earlier, VkPipelineStageFlags later);
-
   const Gpu& gpu_;
-  const Heap& heap_;
   VkCommandPool pool_;
   Batch batch_;
-  Owned<VkDescriptorPool> descriptors_;
+  Commands steps_;
   VkCommandBuffer commands_ = nullptr;
 };
 

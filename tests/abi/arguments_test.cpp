@@ -6,6 +6,7 @@
 
 #include "tests/abi/host.h"
 #include "tests/abi/models.h"
+#include "tests/abi/renderer.h"
 #include "tests/support/scratch_folder.h"
 
 namespace kiln::test {
@@ -43,6 +44,7 @@ class Arguments : public Host {
 
   void sweep_runtime();
   void sweep_model();
+  void sweep_vulkan();
   void sweep_graph();
   void sweep_op();
 
@@ -119,6 +121,22 @@ void Arguments::sweep_model() {
   CHECK(y == Floats{2, 4});
 }
 
+void Arguments::sweep_vulkan() {
+  Renderer renderer(*this);
+  const Runtime lent = renderer.make_runtime();
+  const Renderer::Buffer buffer = renderer.make_buffer();
+  auto wrapped = blank<kiln_tensor>();
+  kiln_vulkan_pass* pass = nullptr;
+  sweep(kiln_vulkan_query_needs, &renderer.device, &renderer.needs);
+  sweep(kiln_vulkan_wrap_buffer, lent.get(), buffer.number(), buffer.usage, 0, 8, &wrapped);
+  sweep(kiln_vulkan_pass_create, load(biased_relu(), lent).get(), &input, 1, &wrapped, 1, nullptr, 0, &pass);
+  renderer.submit([&](VkCommandBuffer commands) { sweep(kiln_vulkan_pass_record, pass, commands); });
+  renderer.finish();
+  sweep(kiln_vulkan_pass_check, pass);
+  kiln_vulkan_pass_release(pass);
+  kiln_buffer_release(wrapped.buffer);
+}
+
 void Arguments::sweep_graph() {
   kiln_graph* graph = nullptr;
   kiln_model* built = nullptr;
@@ -166,6 +184,7 @@ void Arguments::sweep_op() {
 TEST_CASE_FIXTURE(Arguments, "every function that can fail refuses a null for each pointer that it needs") {
   sweep_runtime();
   sweep_model();
+  sweep_vulkan();
   sweep_graph();
   sweep_op();
 #define KILN_CHECK(name) CHECK_MESSAGE(swept.contains(symbol("kiln_" #name)) == can_fail(kiln_##name), #name);

@@ -141,8 +141,9 @@ typedef struct kiln_runtime_options {
   const char* cache_directory; /* for the disk cache, or "" for none; null is KILN_CACHE_DIR, or else ~/.cache/kiln */
   int32_t allow_tf32; /* if not 0, a CUDA GPU may round the operands of float32 contractions to 11 bits for speed */
   int32_t max_plans;  /* that a model keeps for each of its regions, dropping the least recently used; 0 is 32 */
-  kiln_progress_callback progress; /* may be null */
-  void* progress_user;             /* must stay valid while any model of the runtime may compile */
+  kiln_progress_callback progress;         /* may be null */
+  void* progress_user;                     /* must stay valid while any model of the runtime may compile */
+  const struct kiln_vulkan_device* vulkan; /* a renderer's, to use in place of a device of kiln's own; may be null */
 } kiln_runtime_options;
 
 /* Options may be null. Worker threads start with the first run that needs them. Threads may share a runtime. */
@@ -310,6 +311,87 @@ typedef struct kiln_kernel_profile {
 KILN_API size_t kiln_context_profile_count(const kiln_context* context);
 KILN_API kiln_status kiln_context_profile(const kiln_context* context, size_t index, kiln_kernel_profile* profile,
                                           kiln_error** error);
+
+/* ---- A renderer's Vulkan device. docs/renderer.md shows the steps in order ---- */
+
+/* Optional parts of Vulkan. kiln runs without any, but then more slowly, less exactly, or for float64 on the CPU. */
+#define KILN_VULKAN_FLOAT64 1         /* shaderFloat64 */
+#define KILN_VULKAN_STORAGE_16BIT 2   /* storageBuffer16BitAccess */
+#define KILN_VULKAN_STORAGE_8BIT 4    /* storageBuffer8BitAccess, of VK_KHR_8bit_storage or Vulkan 1.2 */
+#define KILN_VULKAN_FULL_SUBGROUPS 8  /* computeFullSubgroups, of VK_EXT_subgroup_size_control or Vulkan 1.3 */
+#define KILN_VULKAN_FLOAT_CONTROLS 16 /* VK_KHR_shader_float_controls, or Vulkan 1.2 */
+
+/* A pointer to a function of any type, cast. */
+typedef void (*kiln_any_function)(void);
+/* It is called on the thread that called kiln. It must not call kiln, throw or jump out. */
+typedef void (*kiln_queue_callback)(void* user);
+
+/* It needs all its fields. What they refer to must outlive the runtime and every handle that comes from it.
+ *
+ * kiln submits to the queue, and waits, only in calls that run, copy, prepare or make a pass. It holds the lock just
+ * for vkQueueSubmit. Without the callbacks, no other thread may use the queue during those calls. */
+typedef struct kiln_vulkan_device {
+  size_t struct_size;
+  kiln_any_function get_instance_proc_addr; /* your vkGetInstanceProcAddr, from which kiln takes all that it calls */
+  void* instance;                           /* a VkInstance with an apiVersion of 1.1 or later */
+  void* physical_device;
+  void* device;
+  void* queue;
+  uint32_t queue_family; /* of the queue, and of the command buffers for passes; it must be able to compute */
+  int32_t features;      /* the KILN_VULKAN_* that the device was made with; kiln uses no others */
+  kiln_queue_callback lock_queue;
+  kiln_queue_callback unlock_queue;
+  void* queue_user;
+} kiln_vulkan_device;
+
+typedef struct kiln_vulkan_needs {
+  size_t struct_size;
+  int32_t features; /* the KILN_VULKAN_* that the physical device has and that kiln would use */
+  int32_t extension_count;
+  const char* extensions[16]; /* static names of the device extensions that those come with */
+  int64_t alignment;          /* a tensor whose offset in its VkBuffer is no multiple of this is copied on the device */
+} kiln_vulkan_needs;
+
+/* Call it before vkCreateDevice. It reads only get_instance_proc_addr, instance and physical_device. */
+KILN_API kiln_status kiln_vulkan_query_needs(const kiln_vulkan_device* device, kiln_vulkan_needs* needs,
+                                             kiln_error** error);
+
+/* Points a tensor at `size` bytes of a VkBuffer that was made with the VkBufferUsageFlags `usage`. It sets data, size,
+ * memory and buffer, which you must release, and leaves dtype and shape to you. The VkBuffer stays yours. Kernels need
+ * the usage STORAGE_BUFFER and a size rounded up to 4, and copies need TRANSFER_SRC or TRANSFER_DST. The tensor also
+ * serves kiln_run and kiln_copy, once your work on it has finished. Threads may share the runtime for this. */
+KILN_API kiln_status kiln_vulkan_wrap_buffer(kiln_runtime* runtime, uint64_t buffer, uint32_t usage, uint64_t offset,
+                                             size_t size, kiln_tensor* tensor, kiln_error** error);
+
+/* One run of a model on fixed tensors, as commands for your command buffers. It owns the pipelines, descriptors,
+ * weights and working memory that they use. Keep it, and the memory of its tensors, until they have finished. */
+typedef struct kiln_vulkan_pass kiln_vulkan_pass;
+
+/* Takes tensors as kiln_run does, and compiles unless flags has KILN_RUN_NO_COMPILE, but runs nothing. Outputs must be
+ * in KILN_MEMORY_DEVICE. An input in KILN_MEMORY_HOST is read once, now, and one that decides a shape must lie there.
+ * A model that needs the CPU in the middle of a run is KILN_UNSUPPORTED: one with a branch or a loop, a shape that
+ * depends on what it computes, or a kernel that the device cannot run.
+ *
+ * Given a sibling from the same runtime, the new pass shares its working memory if that is large enough. The two must
+ * then go to one queue. Threads may make passes at once. */
+KILN_API kiln_status kiln_vulkan_pass_create(kiln_model* model, const kiln_tensor* inputs, size_t input_count,
+                                             kiln_tensor* outputs, size_t output_count, const kiln_vulkan_pass* sibling,
+                                             int32_t flags, kiln_vulkan_pass** pass, kiln_error** error);
+KILN_API void kiln_vulkan_pass_retain(kiln_vulkan_pass* pass);
+KILN_API void kiln_vulkan_pass_release(kiln_vulkan_pass* pass);
+
+/* Adds the pass to a VkCommandBuffer that is recording, outside a render pass. kiln only calls vkCmd functions: it
+ * does not submit, allocate or lock. Threads may record a pass at once, and any number of frames in flight on one queue
+ * may hold it. It replaces the bound compute pipeline, its descriptor sets and the push constants.
+ *
+ * The commands read and write in the stages COMPUTE_SHADER and TRANSFER, and begin with a barrier after all earlier
+ * work in those two. Barriers after other stages, and before whatever uses the tensors next, are yours to record. */
+KILN_API kiln_status kiln_vulkan_pass_record(const kiln_vulkan_pass* pass, void* command_buffer, kiln_error** error);
+
+/* Fails with KILN_OUT_OF_RANGE if the pass has met an index out of range since the last check. Such a run touches no
+ * other memory, but its outputs are unspecified. This does not wait, so call it after the frame's fence. If later
+ * frames in flight hold the same pass, their failures may be reported with this one. Any thread may call it. */
+KILN_API kiln_status kiln_vulkan_pass_check(kiln_vulkan_pass* pass, kiln_error** error);
 
 /* ---- Graphs: a model made by calls. One thread uses a graph at a time ---- */
 

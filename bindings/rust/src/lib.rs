@@ -38,6 +38,7 @@ mod term;
 mod text;
 mod value_info;
 mod view;
+pub mod vulkan;
 
 pub use context::{Canceller, Context, KernelProfile};
 pub use dtype::{DType, Element};

@@ -8,7 +8,7 @@ use crate::handle::Handle;
 use crate::library::api;
 use crate::sys::{self, kiln_runtime};
 use crate::text::{self, from_c, pointer_or_null, to_c};
-use crate::{Memory, Result, Tensor, TensorMut, TensorView};
+use crate::{Memory, Result, Tensor, TensorMut, TensorView, vulkan};
 
 /// A usable device.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -74,6 +74,7 @@ pub struct RuntimeBuilder {
     allow_tf32: bool,
     max_plans: u16,
     progress: Option<Progress>,
+    vulkan: Option<vulkan::Device>,
 }
 
 impl RuntimeBuilder {
@@ -108,6 +109,14 @@ impl RuntimeBuilder {
         Self { progress: Some(Box::new(report)), ..self }
     }
 
+    /// Uses a renderer's device in place of one of kiln's own.
+    ///
+    /// # Safety
+    /// Its handles must be valid, or zero, and outlive the runtime and all that comes from it.
+    pub unsafe fn vulkan(self, device: vulkan::Device) -> Self {
+        Self { vulkan: Some(device), ..self }
+    }
+
     /// Opens the device.
     pub fn build(self) -> Result<Runtime> {
         unsafe extern "C" fn report(progress: *mut c_void, done: i64, total: i64) {
@@ -119,12 +128,14 @@ impl RuntimeBuilder {
         let api = api()?;
         let device = self.device.map(to_c).transpose()?;
         let cache_directory = self.cache_directory.map(|path| to_c(path.as_os_str().as_bytes())).transpose()?;
+        let vulkan = self.vulkan.map(|device| device.raw());
         let mut options = sys::kiln_runtime_options {
             device: pointer_or_null(&device),
             threads: self.threads.into(),
             cache_directory: pointer_or_null(&cache_directory),
             allow_tf32: self.allow_tf32.into(),
             max_plans: self.max_plans.into(),
+            vulkan: vulkan.as_ref().map_or(std::ptr::null(), std::ptr::from_ref),
             ..Default::default()
         };
         let progress = self.progress.map(Arc::new);

@@ -54,6 +54,13 @@
   X(context_resume)               \
   X(context_profile_count)        \
   X(context_profile)              \
+  X(vulkan_query_needs)           \
+  X(vulkan_wrap_buffer)           \
+  X(vulkan_pass_create)           \
+  X(vulkan_pass_retain)           \
+  X(vulkan_pass_release)          \
+  X(vulkan_pass_record)           \
+  X(vulkan_pass_check)            \
   X(graph_create)                 \
   X(graph_retain)                 \
   X(graph_release)                \

@@ -10,6 +10,7 @@ const HEADER: &str = include_str!("../../../../abi/include/kiln/kiln.h");
 
 const RUST_TYPES: &str = "
 typedef int32_t i32; typedef int64_t i64; typedef size_t usize; typedef double f64;
+typedef uint32_t u32; typedef uint64_t u64;
 typedef char c_char; typedef void c_void; typedef kiln_error** ErrorSlot;
 ";
 

@@ -14,9 +14,11 @@ pub type kiln_value = u64;
 pub type kiln_term = u64;
 pub type kiln_text_callback = unsafe extern "C" fn(*mut c_void, *const c_char, *const c_char, usize);
 pub type kiln_progress_callback = Option<unsafe extern "C" fn(*mut c_void, i64, i64)>;
+pub type kiln_any_function = Option<unsafe extern "C" fn()>;
+pub type kiln_queue_callback = Option<unsafe extern "C" fn(*mut c_void)>;
 pub type ErrorSlot = *mut *mut kiln_error;
 
-opaque!(kiln_error, kiln_buffer, kiln_runtime, kiln_model, kiln_context, kiln_graph, kiln_op);
+opaque!(kiln_error, kiln_buffer, kiln_runtime, kiln_model, kiln_context, kiln_vulkan_pass, kiln_graph, kiln_op);
 
 constants! {
     KILN_VERSION_MAJOR = 0,
@@ -52,6 +54,11 @@ constants! {
     KILN_DEVICE_OTHER = 12,
     KILN_RUN_PROFILE = 1,
     KILN_RUN_NO_COMPILE = 2,
+    KILN_VULKAN_FLOAT64 = 1,
+    KILN_VULKAN_STORAGE_16BIT = 2,
+    KILN_VULKAN_STORAGE_8BIT = 4,
+    KILN_VULKAN_FULL_SUBGROUPS = 8,
+    KILN_VULKAN_FLOAT_CONTROLS = 16,
     KILN_ATTRIBUTE_FLOAT = 1,
     KILN_ATTRIBUTE_INT = 2,
     KILN_ATTRIBUTE_STRING = 3,
@@ -81,6 +88,7 @@ structs! {
         max_plans: i32,
         progress: kiln_progress_callback,
         progress_user: *mut c_void,
+        vulkan: *const kiln_vulkan_device,
     }
     kiln_device_info {
         r#type: i32,
@@ -118,6 +126,24 @@ structs! {
         nanoseconds: i64,
         flops: i64,
         bytes: i64,
+    }
+    kiln_vulkan_device {
+        get_instance_proc_addr: kiln_any_function,
+        instance: *mut c_void,
+        physical_device: *mut c_void,
+        device: *mut c_void,
+        queue: *mut c_void,
+        queue_family: u32,
+        features: i32,
+        lock_queue: kiln_queue_callback,
+        unlock_queue: kiln_queue_callback,
+        queue_user: *mut c_void,
+    }
+    kiln_vulkan_needs {
+        features: i32,
+        extension_count: i32,
+        extensions: [*const c_char; 16],
+        alignment: i64,
     }
     kiln_attribute {
         name: *const c_char,
@@ -172,6 +198,16 @@ functions! {
     kiln_run(*mut kiln_context, *const kiln_tensor, usize, *mut kiln_tensor, usize, i32, ErrorSlot) -> kiln_status;
     kiln_context_profile_count(*const kiln_context) -> usize;
     kiln_context_profile(*const kiln_context, usize, *mut kiln_kernel_profile, ErrorSlot) -> kiln_status;
+    kiln_vulkan_query_needs(*const kiln_vulkan_device, *mut kiln_vulkan_needs, ErrorSlot) -> kiln_status;
+    kiln_vulkan_wrap_buffer(*mut kiln_runtime, u64, u32, u64, usize, *mut kiln_tensor, ErrorSlot) -> kiln_status;
+    kiln_vulkan_pass_create(
+        *mut kiln_model, *const kiln_tensor, usize, *mut kiln_tensor, usize, *const kiln_vulkan_pass, i32,
+        *mut *mut kiln_vulkan_pass, ErrorSlot
+    ) -> kiln_status;
+    kiln_vulkan_pass_retain(*mut kiln_vulkan_pass);
+    kiln_vulkan_pass_release(*mut kiln_vulkan_pass);
+    kiln_vulkan_pass_record(*const kiln_vulkan_pass, *mut c_void, ErrorSlot) -> kiln_status;
+    kiln_vulkan_pass_check(*mut kiln_vulkan_pass, ErrorSlot) -> kiln_status;
     kiln_graph_create(i32, *mut *mut kiln_graph, ErrorSlot) -> kiln_status;
     kiln_graph_retain(*mut kiln_graph);
     kiln_graph_release(*mut kiln_graph);

@@ -7,6 +7,7 @@ mod models;
 mod runs;
 mod runtimes;
 mod threads;
+mod vulkan;
 
 use std::fmt::Debug;
 
