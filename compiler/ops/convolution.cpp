@@ -3,7 +3,7 @@
 #include "compiler/ops/algebra.h"
 #include "compiler/ops/op.h"
 #include "compiler/ops/views.h"
-#include "compiler/ops/window.h"
+#include "compiler/ops/winograd.h"
 
 namespace kiln::ops {
 namespace {
@@ -38,6 +38,8 @@ Tensor conv_op(const Call& call) {
   call.require(eq(w.dim(0) % groups, 0), "the filters do not divide into {} groups", groups);
 
   const Window window(call, x.shape(), kernel);
+  if (const auto y = groups == 1 ? winograd_convolution(x, w, window) : std::nullopt) return finish(call, *y);
+
   const Tensor padded = window.padded(x, constant(x.dtype(), 0));
   const auto term = [&](const Indices& at, const Indices& over) {
     const Expr group = groups == 1 ? 0 : at[1] / (w.dim(0) / groups);

@@ -41,6 +41,15 @@ Shape Window::output_sizes() const {
   return sizes;
 }
 
+Window Window::covering(const std::vector<int64_t>& tile) const {
+  Window larger = *this;
+  for (size_t i = 0; i < tile.size(); ++i) {
+    Slide& slide = larger.slides_[i];
+    slide.overhang = slide.overhang + -slide.outputs % tile[i] * slide.stride;
+  }
+  return larger;
+}
+
 Tensor Window::padded(const Tensor& x, const Expr& fill) const {
   Exprs before(2, 0);
   Exprs after(2, 0);

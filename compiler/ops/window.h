@@ -14,7 +14,7 @@ struct Slide {
   int64_t dilation = 1;
   Expr before;
   Expr after;
-  Expr overhang = 0;  // how far ceil_mode takes the last window beyond the padding
+  Expr overhang = 0;  // how far ceil_mode, or a whole tile, takes the last window beyond the padding
   Expr outputs;
 
   // From the first tap to the last.
@@ -33,6 +33,8 @@ class Window {
 
   const std::vector<Slide>& slides() const { return slides_; }
   Shape output_sizes() const;
+  // The same window, whose padding also covers whole tiles of this many outputs along each axis.
+  Window covering(const std::vector<int64_t>& tile) const;
   // The input, padded so that every tap of every window is inside.
   Tensor padded(const Tensor& x, const Expr& fill) const;
   // The spatial position in the padded input that a tap reads, for the window at `at` in the output.

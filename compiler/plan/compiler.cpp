@@ -76,6 +76,7 @@ std::unique_ptr<Compiler::Planned> Compiler::plan(const Signature& signature, Sy
   Boundary boundary;
   do {
     planned = std::make_unique<Planned>();
+    planned->stages.set_throughput(backend.rules().throughput());
     boundary = legalize_region(graph_, partition_, signature, symbols, planned->stages);
   } while (symbols.solve(planned->stages.guards()));
 

@@ -5,6 +5,7 @@
 #include <set>
 #include <utility>
 
+#include "compiler/expr/cases.h"
 #include "compiler/expr/traverse.h"
 #include "compiler/plan/inlining.h"
 
@@ -86,7 +87,14 @@ bool reads_in_step(const Stages& stages, const std::vector<FusedStage>& fused, i
   });
 }
 
-// The reduction and the elementwise stages after it, up to the last one through which all its uses pass.
+// A stage that is costly unless it has loops of its own.
+bool leads_a_nest(const FusedStage& stage) {
+  constexpr int64_t kLeastSharedCost = 16;
+  return stage.reduction ||
+         (stage.body.defined() && count_cases(stage.body) > 1 && arithmetic_cost(stage.body) >= kLeastSharedCost);
+}
+
+// The leading stage and the elementwise stages after it, up to the last one through which all its uses pass.
 std::vector<int> longest_epilogue(const Stages& stages, const std::vector<FusedStage>& fused, int reduction,
                                   const std::vector<bool>& settled) {
   // An epilogue is unrolled over a whole register tile.
@@ -121,13 +129,13 @@ std::vector<FusedStage> fuse(const Stages& stages, const std::vector<Tensor>& ou
   std::vector<bool> settled(stages.size());
   for (int id = 0; id < stages.size(); ++id) settled[id] = stages[id].kind == Stage::Kind::Update;
   for (int id = 0; id < stages.size(); ++id) {
-    if (!fused[id].reduction) continue;
+    if (settled[id] || !leads_a_nest(fused[id])) continue;
     const std::vector<int> epilogue = longest_epilogue(stages, fused, id, settled);
     for (const int member : epilogue) {
       settled[member] = true;
       if (member != epilogue.back()) fused[member].fate = Fate::Inlined;
     }
-    fused[epilogue.back()].finishes = id;
+    if (fused[id].reduction) fused[epilogue.back()].finishes = id;
   }
   choose_inlining(stages, settled, fused);
   return fused;

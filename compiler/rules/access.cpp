@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/expr/cases.h"
 #include "compiler/expr/polynomial.h"
 #include "compiler/expr/traverse.h"
 
@@ -18,10 +19,11 @@ Expr address_of(const Expr& access, const Buffers& buffers) {
 Expr producer_row(const Group& chain, int producer, const Exprs& reader_rows) {
   const Nest& nest = chain.nests[producer];
   for (size_t d = 0; d < nest.position.size(); ++d) {
-    bool aligned = contains(nest.axes, nest.position[d]);
+    bool aligned = contains(nest.axes, nest.position[d]) && grain_of(nest, nest.position[d]) == 1;
     for (size_t reader = producer + 1; reader < chain.nests.size(); ++reader) {
       for (const Expr& access : chain.nests[reader].loads())
-        aligned &= access->id != nest.output || access.arg(d) == reader_rows[reader];
+        aligned &= access->id != nest.output ||
+                   access.arg(d) == reader_rows[reader] / grain_of(chain.nests[reader], reader_rows[reader]);
     }
     if (aligned) return nest.position[d];
   }
@@ -153,6 +155,8 @@ std::optional<Contraction> match_contraction(const Nest& nest, const Expr& lanes
   }
   return match;
 }
+
+int64_t grain_of(const Nest& nest, const Expr& axis) { return nest.reduction ? 1 : period_of_cases(nest.value, axis); }
 
 std::vector<Exprs> match_rows(const Group& chain, const Exprs& lane_axes) {
   const int last = static_cast<int>(chain.nests.size()) - 1;

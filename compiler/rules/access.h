@@ -52,8 +52,11 @@ struct Contraction {
 
 std::optional<Contraction> match_contraction(const Nest& nest, const Expr& lanes);
 
+// How many neighbours along a spatial axis make up one block of cases.
+int64_t grain_of(const Nest& nest, const Expr& axis);
+
 // For each nest of a chain, the axes along which it needs just the same position of its producers, in the order of
-// the last nest's axes. No nest's lane axis is among them.
+// the last nest's axes. There, a whole grain is one position. No nest's lane axis is among them.
 std::vector<Exprs> match_rows(const Group& chain, const Exprs& lane_axes);
 
 }  // namespace kiln

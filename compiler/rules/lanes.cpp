@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "compiler/expr/cases.h"
 #include "compiler/expr/traverse.h"
 #include "compiler/rules/access.h"
 #include "vm/integer.h"
@@ -19,7 +20,8 @@ class LaneCost {
   double per_output() const {
     constexpr double kJoinLanes = 10;
     const auto terms = static_cast<double>(nest_.terms_hint());
-    const double finish = of_expression(nest_.value) + of_access(nest_.target());
+    const int64_t sharing = nest_.reduction || period_of_cases(nest_.value, axis_) > 1 ? 1 : count_cases(nest_.value);
+    const double finish = of_expression(nest_.value) / static_cast<double>(sharing) + of_access(nest_.target());
     if (!nest_.reduction) return finish / busy_lanes(run(nest_.axes));
     if (const auto contraction = match_contraction(nest_, axis_))
       return (terms * of_term(*contraction) + finish) / busy_lanes({axis_});

@@ -17,6 +17,8 @@ class Rules {
  public:
   virtual ~Rules() = default;
 
+  // For the ops that choose between algorithms.
+  virtual std::optional<Throughput> throughput() const { return std::nullopt; }
   // The axis along which neighbouring lanes or threads will work, if the nest has any axis. Its output may lack a
   // layout yet: the planner then makes that axis the contiguous one.
   virtual Expr lane_axis(const Nest& nest, const Buffers& buffers) const = 0;

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "compiler/expr/cases.h"
 #include "compiler/expr/traverse.h"
 #include "vm/error.h"
 
@@ -106,7 +107,8 @@ int64_t Nest::terms_hint() const { return reduction ? points_hint(reduction->axe
 
 int64_t Nest::operations_hint() const {
   const double per_term = reduction ? static_cast<double>(arithmetic_cost(term) + 1) : 0;
-  const double per_output = per_term * static_cast<double>(terms_hint()) + static_cast<double>(arithmetic_cost(value));
+  const double per_output = per_term * static_cast<double>(terms_hint()) +
+                            static_cast<double>(arithmetic_cost(value)) / static_cast<double>(count_cases(value));
   return static_cast<int64_t>(std::min(per_output * static_cast<double>(outputs_hint()), 1e18));
 }
 

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "compiler/expr/expr.h"
+#include "compiler/te/throughput.h"
 #include "vm/tensor.h"
 
 namespace kiln {
@@ -135,6 +136,10 @@ class Stages {
   // Whether any element of a stage has been looked at, and so may be part of other stages or of the guards.
   bool was_read(int id) const;
 
+  // That of the processor that the stages are made for. A GPU has none.
+  const std::optional<Throughput>& throughput() const { return throughput_; }
+  void set_throughput(const std::optional<Throughput>& throughput) { throughput_ = throughput; }
+
   // Stages made from now on belong to this graph node.
   void set_node(int node) { node_ = node; }
 
@@ -160,6 +165,7 @@ class Stages {
   void spend_folding_work();
 
   std::deque<Stage> stages_;
+  std::optional<Throughput> throughput_;
   int node_ = -1;
   Expr step_;  // of the recurrence being built
   Exprs guards_;

@@ -36,8 +36,8 @@ void Emitter::set_variable(const Expr& var, Value* value) {
 // ---- Statements ----
 
 void Emitter::emit(const tir::Block& block) {
+  forget();
   for (const tir::Stmt& stmt : block) {
-    known_.clear();
     switch (stmt.kind) {
       case tir::Stmt::Kind::For: emit_for(stmt); break;
       case tir::Stmt::Kind::If: emit_branch(stmt); break;
@@ -58,8 +58,14 @@ void Emitter::emit(const tir::Block& block) {
         b_.CreateIntrinsic(llvm::Intrinsic::prefetch, {args[0]->getType()}, args);
       }
     }
+    if (stmt.kind != tir::Stmt::Kind::Store || read_.contains(stmt.buffer)) forget();
   }
+  forget();
+}
+
+void Emitter::forget() {
   known_.clear();
+  read_.clear();
 }
 
 void Emitter::emit_collective(const tir::Stmt&) { report_bug("only a GPU kernel has threads"); }
@@ -206,7 +212,7 @@ std::vector<Value*> Emitter::operands(const Exprs& args) {
 
 Value* Emitter::compute(const Expr& e) {
   if (e.is_const()) return arithmetic_.constant(e);
-  if (e.op() == Op::Load) return load(static_cast<int>(e->id), e.arg(0));
+  if (e.op() == Op::Load) return load(*read_.insert(static_cast<int>(e->id)).first, e.arg(0));
   if (e.op() == Op::Checked) return compute_checked(e);
   if (e.dtype() == DType::Index && e.op() >= Op::Add) return compute_index(e);
 

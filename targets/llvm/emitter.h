@@ -1,6 +1,7 @@
 #pragma once
 
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "compiler/tir/tir.h"
@@ -51,6 +52,7 @@ class Emitter {
 
  private:
   // In emitter.cpp.
+  void forget();
   void emit_for(const tir::Stmt& loop);
   void emit_vector_loop(const tir::Stmt& loop);
   void emit_branch(const tir::Stmt& branch);
@@ -76,7 +78,9 @@ class Emitter {
   std::vector<llvm::Value*> pointers_;
   llvm::Value* error_word_ = nullptr;
   std::unordered_map<Expr, llvm::Value*> variables_;
-  std::unordered_map<Expr, llvm::Value*> known_;  // within the current statement
+  // The values of a run of stores, which last until one of those writes a buffer that they have read.
+  std::unordered_map<Expr, llvm::Value*> known_;
+  std::unordered_set<int> read_;
 
   // Within a vector loop.
   Expr lane_;

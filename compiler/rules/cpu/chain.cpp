@@ -35,7 +35,7 @@ Chain match_chain(const Group& group, const CpuTarget& cpu) {
     has_tiles |= nest.reduction && contains(nest.axes, chain.lane_axes.back());
   }
   chain.rows = match_rows(group, chain.lane_axes);
-  if (has_tiles && !chain.rows.back().empty()) chain.block = block_for_tiles(chain.rows.back().back()->limit);
+  if (has_tiles && !chain.rows.back().empty()) chain.block = block_for_tiles(chain.rows.front().back()->limit);
   return chain;
 }
 
@@ -66,7 +66,7 @@ bool accepts_chain(const Group& group, const CpuTarget& cpu) {
   }
 
   constexpr int64_t kNotWorthThreads = 1 << 17;
-  const int64_t blocks = std::max<int64_t>(points_hint(chain.rows.back()) / chain.block, 1);
+  const int64_t blocks = std::max<int64_t>(points_hint(chain.rows.front()) / chain.block, 1);
   const bool keeps_threads_busy = blocks >= 8 || operations < kNotWorthThreads;
   const bool stays_in_cache =
       passed / blocks <= cpu.l2_bytes / 2 && (shared <= cpu.l2_bytes * 5 / 8 || shared <= passed / 16);
@@ -81,24 +81,28 @@ std::string chain(Schedule& schedule, const CpuTarget& cpu) {
   for (int n = 0; n <= last; ++n) {
     Domain d(schedule, n, cpu);
     const Exprs& rows = match.rows[n];
-    Axes order;
-    for (const Loop& loop : d.loops(rows)) order.push_back(loop.axis);
-    for (const Loop& loop : d.loops(without(d.nest().all_axes(), rows))) order.push_back(loop.axis);
-    schedule.reorder(order);
-
     // The producers' row axes shrink to the block by themselves, when their boxes are inferred.
-    if (n == last) blocks.outer = d.loops(rows);
+    std::vector<Loop> outer;
+
     for (const Expr& row : rows) {
-      if (row != rows.back() || match.block == 1) {
+      const int64_t block = (row == rows.back() ? match.block : 1) * grain_of(d.nest(), row);
+      if (block == 1) {
+        outer.push_back(d.loop(row));
         d.remove(row);
       } else if (n < last) {
-        d.narrow(row, {d.loop(row).axis, match.block});
+        d.narrow(row, {d.loop(row).axis, block});
       } else {
-        const auto [outer, inner] = d.split(d.loop(row), match.block);
-        blocks.outer.back() = outer;
-        d.narrow(row, inner);
+        const auto [between, within] = d.split(d.loop(row), block);
+        outer.push_back(between);
+        d.narrow(row, within);
       }
     }
+    Axes order;
+    for (const Loop& loop : outer) order.push_back(loop.axis);
+    for (const Loop& loop : d.loops(d.spatial())) order.push_back(loop.axis);
+    for (const Loop& loop : d.loops(d.nest().reduce_axes())) order.push_back(loop.axis);
+    schedule.reorder(order);
+    if (n == last) blocks.outer = outer;
 
     const auto [tiling, name] = tile(d);
     int64_t cost = tiling.tile_cost;

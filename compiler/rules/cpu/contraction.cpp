@@ -98,9 +98,10 @@ bool should_pack(const Domain& d, const Contraction& match) {
   return reuse >= 32 && step > 4 * d.cpu().vector_bytes && step * d.nest().terms_hint() > d.cpu().l2_bytes / 8;
 }
 
-Expr flat_position(const Exprs& axes) {
+Expr flat_position(const Domain& d, const Exprs& axes) {
   Expr position = 0;
-  for (const Expr& axis : axes) position = position * axis->limit + axis;
+  for (const Expr& axis : axes)
+    position = position * d.extent(axis) + (d.extent(axis) == axis->limit ? axis : axis % d.loop(axis).size);
   return position;
 }
 
@@ -109,16 +110,19 @@ void prefetch_next_panel(const Domain& d, const Expr& packed, const Exprs& rows,
                          Axis at) {
   const int64_t width = tile.vectors * d.lanes();
   const int64_t line = kCacheLine / size_of(packed.dtype());
-  const Expr share = ceil_div(width, max(ceil_div(product(limits_of(rows)), tile.rows), 1));
+  Expr row_count = 1;
+  for (const Expr& axis : rows) row_count = row_count * d.extent(axis);
+  const Expr share = ceil_div(width, max(ceil_div(row_count, tile.rows), 1));
   // With a symbolic number of rows the share may be whole lines or a sliver of one.
   const int64_t count = div_up(share.is_const() ? share->integer : width, line);
   const Expr spacing = share.is_const() ? line : share / count;
-  const Expr row_count = product(limits_of(rows));
-  const Expr height = row_count.is_const() ? tile.rows : even_tile(row_count, tile.rows);
-  const Expr steps = flat_position(rows) / height * d.nest().terms_hint() + flat_position(reduce);
+
+  const Expr height =
+      row_count.is_const() || d.schedule().group().is_chain ? tile.rows : even_tile(row_count, tile.rows);
+  const Expr steps = flat_position(d, rows) / height * d.nest().terms_hint() + flat_position(d, reduce);
 
   const int buffer = static_cast<int>(packed->id);
-  const Expr panel = d.buffers().at(buffer).address(packed.args()) - flat_position(reduce) * width;
+  const Expr panel = d.buffers().at(buffer).address(packed.args()) - flat_position(d, reduce) * width;
   for (int64_t i = 0; i < count; ++i) {
     d.schedule().prefetch(buffer, panel + d.nest().terms_hint() * width + steps * share + i * spacing, at);
   }
@@ -164,8 +168,10 @@ std::optional<Tiling> contraction(Domain& d) {
   }
 
   // If the whole vector operand stays in cache, the rows pass by once. Otherwise one panel stays at a time.
-  const bool all_panels_stay = terms * columns.size * size_of(d.nest().term.dtype()) <= d.cpu().l2_bytes / 4;
-  Tiling tiling{d.loops(without(without(d.spatial(), match->rows), {d.lane_axis()})), terms * tile.rows * tile.vectors};
+  const Exprs batches = without(without(d.spatial(), match->rows), {d.lane_axis()});
+  const int64_t matrices = is_weight ? points_hint(batches) : 1;
+  const bool all_panels_stay = matrices * terms * columns.size * size_of(d.nest().term.dtype()) <= d.cpu().l2_bytes / 4;
+  Tiling tiling{d.loops(batches), terms * tile.rows * tile.vectors};
   if (!all_panels_stay) tiling.outer.push_back(panels);
   tiling.outer.insert(tiling.outer.end(), row_loops.begin(), row_loops.end());
   if (all_panels_stay) tiling.outer.push_back(panels);
@@ -175,7 +181,7 @@ std::optional<Tiling> contraction(Domain& d) {
   if (reduce.size() > 1 && (slides || reduce.back()->limit->range.high <= 3))
     d.schedule().bind(step, Binding::Unrolled);
 
-  if (is_weight && packed.defined() && !all_panels_stay && row_loop && !d.schedule().group().is_chain) {
+  if (is_weight && packed.defined() && !all_panels_stay && row_loop) {
     Exprs all_rows = other_rows;
     all_rows.insert(all_rows.end(), rows.begin(), rows.end());
     prefetch_next_panel(d, packed, all_rows, reduce, tile, step);

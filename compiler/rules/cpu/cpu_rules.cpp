@@ -24,6 +24,10 @@ class CpuRules final : public Rules {
  public:
   explicit CpuRules(const CpuTarget& cpu) : cpu_(cpu) {}
 
+  std::optional<Throughput> throughput() const override {
+    return Throughput{.lanes = cpu_.vector_bytes / 4, .multiply_adds = 2, .streamed_bytes = 10};
+  }
+
   Expr lane_axis(const Nest& nest, const Buffers& buffers) const override {
     return cheapest_lane_axis(nest, buffers, cpu::lanes_for(nest, cpu_));
   }

@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "compiler/expr/traverse.h"
 #include "compiler/rules/access.h"
 #include "compiler/rules/cpu/cpu_rules.h"
 
@@ -44,6 +45,10 @@ class Domain {
 
   // A chain uses these to hand over just a block of rows.
   void narrow(const Expr& axis, Loop block);
+  // Of an axis, or of the block of it.
+  Expr extent(const Expr& axis) const {
+    return contains(narrowed_, axis) ? min(loop(axis).size, axis->limit) : axis->limit;
+  }
   void remove(const Expr& axis) { std::erase(spatial_, axis); }
 
   Loop merge(const Exprs& axes) const;

@@ -10,9 +10,21 @@ std::optional<Tiling> pointwise(Domain& d) {
 
   pack_constants(d.schedule(), d.index(), d.lane_axis(), d.lanes());
   const Exprs run = d.lane_run();
-  const Exprs unrolled = short_axes(d.nest(), without(d.spatial(), run));
-  const Exprs others = without(without(d.spatial(), run), unrolled);
+  Exprs others = without(d.spatial(), run);
   const auto [vectors, lanes] = d.split(d.merge(run), d.lanes());
+
+  // The tile is a block of cases, or else the axes that are very short.
+  std::vector<Loop> tile;
+  for (const Expr& axis : others) {
+    const int64_t grain = grain_of(d.nest(), axis);
+    if (grain == 1) continue;
+    const auto [blocks, cases] = d.split(d.loop(axis), grain);
+    d.narrow(axis, blocks);
+    tile.push_back(cases);
+  }
+  const Exprs unrolled = tile.empty() ? short_axes(d.nest(), others) : Exprs();
+  std::ranges::copy(d.loops(unrolled), std::back_inserter(tile));
+  others = without(others, unrolled);
 
   Tiling tiling{d.loops(others), (arithmetic_cost(d.nest().value) + 2) * points_hint(unrolled)};
   tiling.outer.push_back(vectors);
@@ -24,7 +36,7 @@ std::optional<Tiling> pointwise(Domain& d) {
     tiling.outer.push_back(within);
     tiling.tile_cost += d.lanes();
   }
-  std::vector<Loop> tile = d.loops(unrolled);
+
   tile.push_back(lanes);
   d.arrange(tiling.outer, {}, tile);
   return tiling;
