@@ -79,54 +79,55 @@ class Tiling {
     }
   }
 
-  // [batch, spatial...] with tiles for the tiled axes, then [points..., channels].
+  // [points..., batch, spatial..., channels], with tiles for the tiled axes.
   Tensor data(const Tensor& x) const {
     const Tensor padded = window_.covering(tile_).padded(x, constant(x.dtype(), 0));
     Shape spatial = tail(padded.shape(), 2);
     for (const int i : axes_) spatial[i] = tiles(i);
-    return x.stages().compute(join({{x.dim(0)}, spatial, points_, {x.dim(1)}}), [&](const Indices& at) {
-      return transform(&ToomCook::data, points_, points_in(at), [&](const Indices& within) {
-        Indices source = head(tail(at, 1), tile_.size());
+    return x.stages().compute(join({points_, {x.dim(0)}, spatial, {x.dim(1)}}), [&](const Indices& at) {
+      return transform(&ToomCook::data, points_, at, [&](const Indices& within) {
+        Indices source = tail(at, first_spatial());
         for (size_t t = 0; t < axes_.size(); ++t) source[axes_[t]] = source[axes_[t]] * tile_[axes_[t]] + within[t];
-        return widen(padded(join({{at[0], at.back()}, source})));
+        return widen(padded(join({{at[axes_.size()], at.back()}, head(source, tile_.size())})));
       });
     });
   }
 
-  // [the other axes' taps..., channels, points..., filters]
+  // [points..., the other axes' taps..., channels, filters]
   Tensor filters(const Tensor& w) const {
     const Shape kernel = tail(w.shape(), 2);
     const Shape others = pick(kernel, other_axes(axes_, w.rank() - 2));
-    return w.stages().compute(join({others, {w.dim(1)}, points_, {w.dim(0)}}), [&](const Indices& at) {
-      return transform(&ToomCook::filter, pick(kernel, axes_), points_in(at), [&](const Indices& tap) {
-        return widen(w(join({{at.back(), at[others.size()]}, interleave(head(at, others.size()), axes_, tap)})));
+    return w.stages().compute(join({points_, others, {w.dim(1), w.dim(0)}}), [&](const Indices& at) {
+      return transform(&ToomCook::filter, pick(kernel, axes_), at, [&](const Indices& tap) {
+        const Indices rest = tail(at, axes_.size());
+        return widen(w(join({{at.back(), rest[others.size()]}, interleave(head(rest, others.size()), axes_, tap)})));
       });
     });
   }
 
-  // [batch, tiles..., points..., filters]
+  // [points..., batch, tiles..., filters]
   Tensor products(const Tensor& data, const Tensor& filters) const {
-    Shape shape{data.dim(0)};
+    Shape shape = head(data.shape(), first_spatial());
     for (int i = 0; i < tile_.size(); ++i) shape.push_back(tiles(i));
-    const Shape summed = head(filters.shape(), tile_.size() - axes_.size() + 1);
+    const Shape summed = tail(head(filters.shape(), filters.rank() - 1), axes_.size());
     const auto term = [&](const Indices& at, const Indices& over) {
       Indices source = replaced(at, data.rank() - 1, over.back());
       for (int tap = 0; const int i : other_axes(axes_, static_cast<int>(tile_.size())))
-        source[1 + i] = at[1 + i] * slide(i).stride + over[tap++] * slide(i).dilation;
-      return data(source) * filters(join({over, points_in(at), {at.back()}}));
+        source[first_spatial() + i] = at[first_spatial() + i] * slide(i).stride + over[tap++] * slide(i).dilation;
+      return data(source) * filters(join({head(at, axes_.size()), over, {at.back()}}));
     };
-    return data.stages().reduce(join({shape, points_, {filters.shape().back()}}), summed, Combiner::Sum, term);
+    return data.stages().reduce(join({shape, {filters.shape().back()}}), summed, Combiner::Sum, term);
   }
 
   Tensor results(const Tensor& products) const {
-    const Shape shape = join({{products.dim(0), products.shape().back()}, window_.output_sizes()});
+    const Shape shape = join({{products.dim(first_spatial() - 1), products.shape().back()}, window_.output_sizes()});
     return products.stages().compute(shape, [&](const Indices& at) {
       Indices tile{at[0]};
       Indices within;
       for (int i = 0; i < tile_.size(); ++i) tile.push_back(at[2 + i] / tile_[i]);
       for (const int i : axes_) within.push_back(at[2 + i] % tile_[i]);
       return transform(&ToomCook::results, points_, within,
-                       [&](const Indices& point) { return products(join({tile, point, {at[1]}})); });
+                       [&](const Indices& point) { return products(join({point, tile, {at[1]}})); });
     });
   }
 
@@ -135,7 +136,7 @@ class Tiling {
 
   const Slide& slide(int axis) const { return window_.slides()[axis]; }
   Expr tiles(int axis) const { return ceil_div(slide(axis).outputs, tile_[axis]); }
-  Indices points_in(const Indices& at) const { return {at.end() - 1 - std::ssize(axes_), at.end() - 1}; }
+  int first_spatial() const { return static_cast<int>(axes_.size()) + 1; }
 
   // Element `at` of a block of these sizes, transformed along each tiled axis. The block's first axes are `fixed`.
   Expr transform(Transform along, const Shape& sizes, const Indices& at, const Stages::Body& element,

@@ -36,12 +36,15 @@ void Emitter::set_variable(const Expr& var, Value* value) {
 // ---- Statements ----
 
 void Emitter::emit(const tir::Block& block) {
-  forget();
-  for (const tir::Stmt& stmt : block) {
+  for (Run rest = block; !rest.empty();) {
+    const Run run = rest.first(independent_stores(rest));
+    const tir::Stmt& stmt = run.front();
+    rest = rest.subspan(run.size());
+    known_.clear();
     switch (stmt.kind) {
       case tir::Stmt::Kind::For: emit_for(stmt); break;
       case tir::Stmt::Kind::If: emit_branch(stmt); break;
-      case tir::Stmt::Kind::Store: emit_store(stmt); break;
+      case tir::Stmt::Kind::Store: emit_stores(run); break;
       case tir::Stmt::Kind::Let:
         set_variable(stmt.var, value(stmt.value));
         emit(stmt.body);
@@ -58,14 +61,8 @@ void Emitter::emit(const tir::Block& block) {
         b_.CreateIntrinsic(llvm::Intrinsic::prefetch, {args[0]->getType()}, args);
       }
     }
-    if (stmt.kind != tir::Stmt::Kind::Store || read_.contains(stmt.buffer)) forget();
   }
-  forget();
-}
-
-void Emitter::forget() {
   known_.clear();
-  read_.clear();
 }
 
 void Emitter::emit_collective(const tir::Stmt&) { report_bug("only a GPU kernel has threads"); }
@@ -146,21 +143,6 @@ void Emitter::emit_branch(const tir::Stmt& branch) {
   mask_ = outer;
 }
 
-void Emitter::emit_store(const tir::Stmt& stmt) {
-  if (!stmt.combiner && stmt.value.op() == Op::Load && is_half(stmt.value.dtype())) {
-    return store_bits(stmt.buffer, stmt.index, load_bits(static_cast<int>(stmt.value->id), stmt.value.arg(0)));
-  }
-  if (!stmt.combiner) return store(stmt.buffer, stmt.index, value(stmt.value));
-  const DType dtype = stmt.value.dtype();
-  const Expr old = kiln::load(dtype, stmt.buffer, {stmt.index});
-  if (!mask_ || uses(stmt.index, lane_))
-    return store(stmt.buffer, stmt.index, value(combine(*stmt.combiner, old, stmt.value)));
-
-  Value* terms = b_.CreateSelect(mask_, widen(value(stmt.value)), widen(value(identity(*stmt.combiner, dtype))));
-  Value* total = join_lanes(*stmt.combiner, dtype, terms);
-  store(stmt.buffer, stmt.index, arithmetic_.combine(*stmt.combiner, dtype, value(old), total));
-}
-
 Value* Emitter::join_lanes(Combiner combiner, DType dtype, Value* lanes) {
   for (int half = lanes_ / 2; half > 0; half /= 2) {
     std::vector<int> picks(half);
@@ -212,7 +194,7 @@ std::vector<Value*> Emitter::operands(const Exprs& args) {
 
 Value* Emitter::compute(const Expr& e) {
   if (e.is_const()) return arithmetic_.constant(e);
-  if (e.op() == Op::Load) return load(*read_.insert(static_cast<int>(e->id)).first, e.arg(0));
+  if (e.op() == Op::Load) return load(static_cast<int>(e->id), e.arg(0));
   if (e.op() == Op::Checked) return compute_checked(e);
   if (e.dtype() == DType::Index && e.op() >= Op::Add) return compute_index(e);
 

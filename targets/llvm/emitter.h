@@ -18,6 +18,7 @@ class Emitter {
   struct Options {
     bool narrow_indices = false;  // compute an Index in 32 bits where its range allows
     int argument_alignment = 1;   // in bytes, if more than that of an element
+    bool has_simd_core = false;   // order and shuffle vector instructions as suits a CPU
   };
 
   Emitter(llvm::IRBuilder<>& builder, const tir::Kernel& kernel, Options options);
@@ -51,12 +52,23 @@ class Emitter {
   const tir::Kernel& kernel_;
 
  private:
+  using Run = std::span<const tir::Stmt>;
+
+  // Accesses to one buffer, each an element after the one before.
+  struct Cluster {
+    int buffer;
+    Exprs indices;
+  };
+
+  // The largest stride at which it pays to load all that lies between the lanes.
+  static constexpr int64_t kWidestShuffle = 4;
+
   // In emitter.cpp.
-  void forget();
+
   void emit_for(const tir::Stmt& loop);
   void emit_vector_loop(const tir::Stmt& loop);
   void emit_branch(const tir::Stmt& branch);
-  void emit_store(const tir::Stmt& store);
+
   llvm::Value* join_lanes(Combiner combiner, DType dtype, llvm::Value* lanes);
   llvm::Value* compute(const Expr& e);
   llvm::Value* compute_index(const Expr& e);
@@ -64,6 +76,19 @@ class Emitter {
   std::vector<llvm::Value*> operands(const Exprs& args);
   llvm::Type* index_type(const Expr& e) const;
   llvm::Value* widen(llvm::Value* x) const;
+
+  // In stores.cpp.
+  static size_t independent_stores(Run statements);
+  void emit_stores(Run stores);
+  void compute_in_turns(Run stores);
+  void emit_store(const tir::Stmt& store);
+  llvm::Value* bits_of(const Expr& e);
+
+  // In transposes.cpp.
+  std::vector<Cluster> find_clusters(const Exprs& accesses, int64_t least_stride) const;
+  void load_transposed(Run stores);
+  std::vector<Cluster> transposed_stores(Run stores) const;
+  void store_transposed(const Cluster& cluster, std::vector<llvm::Value*> columns);
 
   // In memory.cpp.
   struct Place;
@@ -78,9 +103,7 @@ class Emitter {
   std::vector<llvm::Value*> pointers_;
   llvm::Value* error_word_ = nullptr;
   std::unordered_map<Expr, llvm::Value*> variables_;
-  // The values of a run of stores, which last until one of those writes a buffer that they have read.
-  std::unordered_map<Expr, llvm::Value*> known_;
-  std::unordered_set<int> read_;
+  std::unordered_map<Expr, llvm::Value*> known_;  // within the current statement, or run of stores
 
   // Within a vector loop.
   Expr lane_;

@@ -1,11 +1,15 @@
 #include "targets/llvm/machine.h"
 
 #include <llvm/Analysis/TargetTransformInfo.h>
+#include <llvm/CodeGen/MachineModuleInfo.h>
+#include <llvm/CodeGen/Passes.h>
+#include <llvm/CodeGen/TargetPassConfig.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Pass.h>
+
 #include <llvm/Support/ManagedStatic.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
@@ -26,6 +30,7 @@ const llvm::llvm_shutdown_obj shutdown_on_unload;
 void register_targets() {
   static std::once_flag once;
   std::call_once(once, [] {
+
 #define KILN_REGISTER(name)           \
   LLVMInitialize##name##TargetInfo(); \
   LLVMInitialize##name##Target();     \
@@ -47,6 +52,22 @@ std::unique_ptr<llvm::TargetMachine> target_machine(const Machine& machine) {
   return std::unique_ptr<llvm::TargetMachine>(target->createTargetMachine(triple, machine.processor, machine.features,
                                                                           {}, llvm::Reloc::PIC_, llvm::CodeModel::Small,
                                                                           llvm::CodeGenOptLevel::Default));
+}
+
+// Returns whether the target can write this type of file.
+bool add_code_generation(llvm::TargetMachine& target, llvm::legacy::PassManager& passes, llvm::raw_pwrite_stream& out,
+                         llvm::CodeGenFileType type) {
+  auto* machine_module = new llvm::MachineModuleInfoWrapperPass(&target);
+  llvm::TargetPassConfig* config = target.createPassConfig(passes);
+  config->setDisableVerify(true);
+  // These cores reorder for themselves. LLVM's scheduler would hoist loads until a full register tile spills.
+  if (target.getTargetTriple().isX86()) config->disablePass(&llvm::MachineSchedulerID);
+  passes.add(config);
+  passes.add(machine_module);
+  if (config->addISelPasses()) return false;
+  config->addMachinePasses();
+  config->setInitialized();
+  return !target.addAsmPrinter(passes, out, nullptr, type, machine_module->getMMI().getContext());
 }
 
 }  // namespace
@@ -72,7 +93,7 @@ std::string generate_code(const Machine& machine, CodeForm form, const std::func
   if (form != CodeForm::Ir) {
     const auto type =
         form == CodeForm::Object ? llvm::CodeGenFileType::ObjectFile : llvm::CodeGenFileType::AssemblyFile;
-    ensure(!target->addPassesToEmitFile(passes, stream, nullptr, type), "the target can write this form of code");
+    ensure(add_code_generation(*target, passes, stream, type), "the target can write this form of code");
   }
   passes.run(module);
   if (form == CodeForm::Ir) module.print(stream, nullptr);

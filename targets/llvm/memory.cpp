@@ -74,7 +74,6 @@ std::optional<int> Emitter::leading_lanes() const {
 }
 
 Value* Emitter::load_strided(const Place& place, int64_t stride, int count) {
-  constexpr int64_t kWidestShuffle = 4;
   if (stride < 2 || stride > kWidestShuffle) {
     // This beats a gather instruction on most processors.
     Value* lanes = llvm::Constant::getNullValue(llvm::FixedVectorType::get(place.element, lanes_));

@@ -8,6 +8,8 @@ namespace kiln::cpu {
 namespace {
 
 constexpr int64_t kCacheLine = 64;
+// An innermost reduce loop this short is unrolled.
+constexpr int64_t kShortStep = 3;
 
 // A block of accumulators. At each step of the reduction it loads `vectors` and broadcasts `rows` scalars.
 struct Tile {
@@ -146,9 +148,12 @@ std::optional<Tiling> contraction(Domain& d) {
   const Tile tile = best_tile(area_to_cover(d, rows, row_loop ? row_loop->size : 1, tallest), terms, tallest, d.cpu());
 
   // A tile of one vector has a load for every multiply-add, unless the steps along a window share theirs.
-  const Expr sliding = rows.empty() || tile.vectors > 1 ? Expr() : sliding_axis(d.nest(), rows.back());
-  const bool slides = sliding.defined() && sliding->limit->range.high <= 7;
+  // In a wider tile, what they share would not fit in the registers.
+  const Expr sliding = rows.empty() ? Expr() : sliding_axis(d.nest(), rows.back());
+  const bool slides = sliding.defined() && tile.vectors == 1 && sliding->limit->range.high <= 7;
   if (slides) std::ranges::stable_partition(reduce, [&](const Expr& axis) { return axis != sliding; });
+  if (!slides && reduce.size() > 1 && reduce.back() == sliding && sliding->limit->range.high <= kShortStep)
+    std::swap(reduce.back(), reduce.end()[-2]);
 
   const int64_t width = tile.vectors * d.lanes();
   const bool is_weight = is_constant_operand(match->vector, d.nest(), d.buffers());
@@ -178,7 +183,7 @@ std::optional<Tiling> contraction(Domain& d) {
   d.arrange(tiling.outer, d.loops(reduce), block);
 
   const Axis step = d.loop(reduce.back()).axis;
-  if (reduce.size() > 1 && (slides || reduce.back()->limit->range.high <= 3))
+  if (reduce.size() > 1 && (slides || reduce.back()->limit->range.high <= kShortStep))
     d.schedule().bind(step, Binding::Unrolled);
 
   if (is_weight && packed.defined() && !all_panels_stay && row_loop) {
