@@ -32,19 +32,27 @@ void fill(const Plan::Site& site, const Specialization& from, const int64_t* reg
 }
 
 // A weight and its packing are both in memory while it is packed, so the largest go first, before the rest takes room.
-// Those that need another to be made keep their order.
-std::vector<int> making_order(const Plan& plan, const std::vector<int>& needed_until,
-                              const std::vector<Memory>& present) {
-  std::vector<std::pair<int64_t, int>> by_priority;
-  for (int i = 0; i < needed_until.size(); ++i) {
-    if (needed_until[i] < 0) continue;
-    bool is_ready = !plan.constants[i].fillers.empty();
-    for_each_constant(plan.constants[i].fillers, [&](int source) { is_ready &= source == i || present[source]; });
-    by_priority.emplace_back(is_ready ? -plan.constants[i].bytes : 0, i);
+// A constant that only serves to make others comes right before the first of them.
+std::vector<int> making_order(const Plan& plan, const std::vector<bool>& stays, const std::vector<Memory>& present) {
+  std::vector<int> pending;
+  for (int i = 0; i < stays.size(); ++i) {
+    if (stays[i]) pending.push_back(i);
   }
-  std::ranges::sort(by_priority);
+  std::ranges::stable_sort(pending, {}, [&](int i) { return plan.constants[i].bytes; });
+
   std::vector<int> order;
-  for (const auto& [priority, i] : by_priority) order.push_back(i);
+  std::vector<bool> is_made;
+  for (const Memory& memory : present) is_made.push_back(memory != nullptr);
+  while (!pending.empty()) {
+    const int i = pending.back();
+    for_each_constant(plan.constants[i].fillers, [&](int source) {
+      if (source < i && !is_made[source] && !is_made[i]) pending.push_back(source);
+    });
+    if (pending.back() != i) continue;
+    pending.pop_back();
+    if (!is_made[i]) order.push_back(i);
+    is_made[i] = true;
+  }
   return order;
 }
 
@@ -57,22 +65,21 @@ std::vector<Memory> ConstantStore::load(const Specialization& specialization, co
   const int count = static_cast<int>(plan.constants.size());
   std::vector<Memory> memory(count);
 
-  // Each constant is needed until the one with this index is made: -1 for never, `count` for always.
-  std::vector<int> needed_until(count, -1);
-  for_each_constant(plan.sites, [&](int i) { needed_until[i] = count; });
+  std::vector<bool> stays(count);  // as launches read it
+  std::vector<int> uses(count);    // in making others
+  for_each_constant(plan.sites, [&](int i) { stays[i] = true; });
   const int64_t alignment = std::max(kAlignment, device.buffer_alignment());
   int64_t block_bytes = 0;
   for (int i = count - 1; i >= 0; --i) {
-    if (needed_until[i] < 0) continue;
+    if (!stays[i] && uses[i] == 0) continue;
     const Plan::Constant& constant = plan.constants[i];
     memory[i] = made_[constant.recipe].lock();
     if (constant.weight >= 0 && device.is_host() && is_aligned(program.weights[constant.weight])) {
       memory[i] = Memory(program.weights[constant.weight].owner, program.weights[constant.weight].data);
     }
-    if (memory[i]) needed_until[i] = -1;
-    if (needed_until[i] < 0) continue;
-    for_each_constant(constant.fillers, [&](int source) { needed_until[source] = std::max(needed_until[source], i); });
-    if (needed_until[i] == count) block_bytes += round_up(constant.bytes, alignment);
+    if (memory[i]) continue;
+    for_each_constant(constant.fillers, [&](int source) { uses[source] += source != i; });
+    if (stays[i]) block_bytes += round_up(constant.bytes, alignment);
   }
 
   const auto done_with = [&](int i) {
@@ -82,9 +89,9 @@ std::vector<Memory> ConstantStore::load(const Specialization& specialization, co
   // What stays goes into one block in the order of use, where a run streams through it on huge pages.
   const Memory block = block_bytes <= device.segment_bytes() ? device.allocate(block_bytes) : nullptr;
   std::byte* unused = block.get();
-  const std::vector<int> order = making_order(plan, needed_until, memory);
+  const std::vector<int> order = making_order(plan, stays, memory);
   for (int i = 0; i < count && block; ++i) {
-    if (needed_until[i] != count) continue;
+    if (!stays[i] || memory[i]) continue;
     memory[i] = Memory(block, unused);
     unused += round_up(plan.constants[i].bytes, alignment);
   }
@@ -92,18 +99,18 @@ std::vector<Memory> ConstantStore::load(const Specialization& specialization, co
   const std::unique_ptr<Queue> queue = device.make_queue();
   for (const int i : order) {
     const Plan::Constant& constant = plan.constants[i];
-    const bool stays = needed_until[i] == count;
+
     if (!memory[i]) memory[i] = device.allocate(constant.bytes);
 
     if (constant.weight >= 0) queue->upload(memory[i].get(), program.weights[constant.weight].data, constant.bytes);
     for (const Plan::Site& site : constant.fillers) fill(site, specialization, registers, memory, *queue);
     if (!queue->finish()) fail(Status::OutOfRange, "a constant of the model holds an index that is out of range");
 
-    if (stays) made_[constant.recipe] = memory[i];
+    if (stays[i]) made_[constant.recipe] = memory[i];
     done_with(i);
     for_each_constant(constant.fillers, [&](int source) {
       done_with(source);
-      if (needed_until[source] == i) memory[source] = nullptr;
+      if (source != i && --uses[source] == 0 && !stays[source]) memory[source] = nullptr;
     });
   }
   return memory;

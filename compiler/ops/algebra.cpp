@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/expr/traverse.h"
 #include "compiler/ops/views.h"
 #include "vm/error.h"
 
@@ -121,10 +122,33 @@ Tensor mean(const Tensor& x, const Axes& axes, Dims dims) {
   return dims == KeepDims ? unsqueeze(average, axes) : average;
 }
 
+namespace {
+
+// The two tensors, if `x` is one of its own shape times the reciprocals of a number for each row.
+std::optional<std::pair<Tensor, Tensor>> match_normalized_rows(const Tensor& x) {
+  const Stage& stage = x.stage();
+  if (stage.kind != Stage::Kind::Compute || stage.reduction || stage.body.op() != Op::Mul) return std::nullopt;
+  if (stage.body.arg(0).op() != Op::Load || stage.body.arg(1).op() != Op::Load) return std::nullopt;
+  const Tensor rows(x.stages(), static_cast<int>(stage.body.arg(0)->id));
+  const Tensor scale(x.stages(), static_cast<int>(stage.body.arg(1)->id));
+  if (scale.stage().kind != Stage::Kind::Compute || scale.stage().reduction) return std::nullopt;
+  const Expr& inverse = scale.stage().body;
+  const bool matches = inverse.op() == Op::Div && inverse.arg(0) == constant(x.dtype(), 1) &&
+                       rows.shape() == x.shape() && scale.shape() == replaced(x.shape(), x.rank() - 1, 1) &&
+                       stage.body == rows(stage.axes) * scale(replaced(stage.axes, x.rank() - 1, 0));
+  return matches ? std::optional(std::pair(rows, scale)) : std::nullopt;
+}
+
+}  // namespace
+
 Tensor matmul(const Tensor& a, const Tensor& b) {
   Stages& stages = a.stages();
   const Expr& inner = b.dim(b.rank() - 2);
   if (!stages.holds(eq(a.shape().back(), inner))) fail(Status::InvalidArgument, "inner sizes differ");
+
+  // Attention then divides its few results, and not its many weights.
+  const auto normalized = hint(b.shape().back()) < hint(inner) ? match_normalized_rows(a) : std::nullopt;
+  if (normalized && stages.holds(inner > 0)) return matmul(normalized->first, b) * widen(normalized->second);
 
   const Shape a_batch = head(a.shape(), a.rank() - 2);
   const Shape b_batch = head(b.shape(), b.rank() - 2);

@@ -1,3 +1,4 @@
+#include "compiler/expr/cases.h"
 #include "compiler/ops/cell.h"
 #include "compiler/ops/gates.h"
 #include "compiler/ops/op.h"
@@ -7,6 +8,21 @@ namespace kiln::ops {
 namespace {
 
 enum Input : uint8_t { kX, kW, kR, kBias, kLengths, kInitialH, kInitialC, kPeepholes };
+
+// As one tensor, a cell's states come from one loop nest, which shares their arithmetic.
+Tensor stacked(const States& states) {
+  return states[0].stages().compute(join({{states.size()}, states[0].shape()}), [&](const Indices& at) {
+    Exprs options;
+    for (const Tensor& state : states) options.push_back(state(tail(at, 1)));
+    return choose(at[0], options);
+  });
+}
+
+States unstacked(const Tensor& stack, int axis) {
+  States states;
+  for (int64_t i = 0; i < stack.dim(axis)->integer; ++i) states.push_back(take(stack, axis, i));
+  return states;
+}
 
 // What sets RNN, GRU and LSTM apart.
 struct Kind {
@@ -105,17 +121,16 @@ class Sequence {
 
     States initial;
     for (int i = 0; i < kind_.states; ++i) initial.push_back(initial_state(kInitialH + i, direction));
-    return call_.stages().recur(steps_, initial, [&](const Expr& step, const States& states) {
+    const auto advance = [&](const Expr& step, const States& stack) {
       const Expr time = oriented(direction, step);
-      States next = cell.step(take(projected, 0, time), states);
-      if (!call_.has(kLengths)) return next;
-      for (int i = 0; i < kind_.states; ++i) {
-        next[i] = call_.stages().compute({batch_, hidden_}, [&](const Indices& at) {
-          return select(is_within_length(time, at[0]), next[i](at), states[i](at));
-        });
-      }
-      return next;
-    });
+      const States states = unstacked(stack[0], 0);
+      const Tensor next = stacked(cell.step(take(projected, 0, time), states));
+      if (!call_.has(kLengths)) return States{next};
+      return States{call_.stages().compute(next.shape(), [&](const Indices& at) {
+        return select(is_within_length(time, at[1]), next(at), stack[0](at));
+      })};
+    };
+    return unstacked(call_.stages().recur(steps_, {stacked(initial)}, advance)[0], 1);
   }
 
   Tensor output(int direction, const Tensor& history) const {

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "compiler/plan/operands.h"
+#include "compiler/plan/siblings.h"
 
 namespace kiln {
 namespace {
@@ -127,7 +128,8 @@ Group make_group(std::vector<Nest> nests, const Buffers& buffers, bool is_chain)
 }
 
 std::vector<Group> form_groups(const Dataflow& flow, const Rules& rules, int most_arguments) {
-  return gather_recurrences(join_pieces(ChainFinder(flow, rules, most_arguments).find(), most_arguments));
+  std::vector<Group> groups = join_pieces(ChainFinder(flow, rules, most_arguments).find(), most_arguments);
+  return gather_recurrences(join_siblings(std::move(groups), flow, rules));
 }
 
 }  // namespace kiln

@@ -1,6 +1,7 @@
 #include "compiler/plan/launches.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "compiler/plan/grouping.h"
 #include "compiler/plan/packing.h"
@@ -19,11 +20,16 @@ void add_launches(const Group& group, Storage storage, const Rules& rules, Dataf
   GenericGroup generic = generalize_packing(group).value_or(GenericGroup{group});
   Scheduled scheduled = rules.schedule(std::move(generic.group));
   const Buffers& buffers = scheduled.schedule.group().buffers;
-  for (const Nest& prelude : scheduled.schedule.preludes()) {
+  for (Group preludes; const Nest& prelude : scheduled.schedule.preludes()) {
     const int id = flow.buffers.rbegin()->first + 1;
     flow.buffers[id] = buffers.at(prelude.output);
     storage[prelude.output] = id;
-    add_launches(make_group({prelude}, buffers, false), storage, rules, flow, launches);
+    preludes.nests.push_back(prelude);
+    // The first parts of siblings are siblings too.
+    if (&prelude != &scheduled.schedule.preludes().back() &&
+        rules.accepts_siblings(make_group({prelude, (&prelude)[1]}, buffers, false)))
+      continue;
+    add_launches(make_group(std::exchange(preludes.nests, {}), buffers, false), storage, rules, flow, launches);
   }
 
   auto [kernel, arguments] = tir::lower(scheduled.schedule);

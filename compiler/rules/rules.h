@@ -24,6 +24,8 @@ class Rules {
   virtual Expr lane_axis(const Nest& nest, const Buffers& buffers) const = 0;
   // Whether these nests do better as one kernel than apart.
   virtual bool accepts_chain(const Group& chain) const = 0;
+  // Whether these independent reductions do better in one pass than apart.
+  virtual bool accepts_siblings(const Group&) const { return false; }
   // Always succeeds, for independent nests and for an accepted chain.
   virtual Scheduled schedule(Group group) const = 0;
 };

@@ -131,6 +131,12 @@ void Schedule::compute_at(int producer, Axis at) {
   loops_[producer].computed_at = at;
 }
 
+void Schedule::compute_with_previous(int nest) {
+  if (nest == 0 || group_.is_chain || loops_[nest].is_for_gpu())
+    refuse_schedule("compute_with_previous", Axis::top_of(nest), "it needs two independent nests on a CPU");
+  loops_[nest].joins_previous = true;
+}
+
 void Schedule::prefetch(int buffer, const Expr& address, Axis at) {
   find_loop("prefetch", at);
   loops_[at.nest].prefetches.push_back({buffer, address, at.id});

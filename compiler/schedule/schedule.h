@@ -81,6 +81,7 @@ struct Loops {
   std::vector<Transform> transforms;  // only ever appended to
   std::vector<int> order;             // the loops, outermost first
   std::optional<Axis> computed_at;    // else at the root
+  bool joins_previous = false;        // see compute_with_previous
   std::vector<Prefetch> prefetches;
   std::vector<Staging> stagings;
   std::optional<MatrixTile> matrix_tile;
@@ -124,6 +125,9 @@ class Schedule {
   void bind(Axis axis, Binding binding);
   // Computes a producer within a loop of a later nest, and only the box of it that one iteration reads.
   void compute_at(int producer, Axis at);
+  // Runs a nest in the tasks of the one before it, and in as many of its loops as are alike. Neither may read the
+  // other.
+  void compute_with_previous(int nest);
   void prefetch(int buffer, const Expr& address, Axis at);
   // In a reduce loop, both factors of a sum of products must be staged: past the edges, tiles hold zeros.
   void stage(const Staging& staging);

@@ -4,6 +4,7 @@
 
 #include "compiler/expr/traverse.h"
 #include "compiler/schedule/boxes.h"
+#include "compiler/tir/fuse_loops.h"
 #include "compiler/tir/nest_lowering.h"
 
 namespace kiln::tir {
@@ -40,22 +41,29 @@ Lowered lower(const Schedule& schedule) {
   check_complete(schedule);
   const Group& group = schedule.group();
   // Nests at the root take consecutive ranges of tasks.
-  std::vector<std::pair<int, Expr>> roots;
+  std::vector<std::pair<std::vector<int>, Expr>> roots;
   Kernel kernel{.tasks = 0};
   for (int n = 0; n < group.nests.size(); ++n) {
     kernel.threads = std::max(kernel.threads, schedule.threads(n));
     if (schedule.loops(n).computed_at) continue;
-    roots.emplace_back(n, count_tasks(schedule.loops(n), whole_windows(group.nests[n])));
-    kernel.tasks = kernel.tasks + roots.back().second;
+    const Expr tasks = count_tasks(schedule.loops(n), whole_windows(group.nests[n]));
+    if (!schedule.loops(n).joins_previous || roots.back().second != tasks) {
+      roots.emplace_back().second = tasks;
+      kernel.tasks = kernel.tasks + tasks;
+    }
+    roots.back().first.push_back(n);
   }
   kernel.task = loop_var(kernel.tasks);
   kernel.thread = loop_var(kernel.threads);
 
   BufferTable table(group);
   Expr first = 0;
-  for (const auto& [n, tasks] : roots) {
+  for (const auto& [nests, tasks] : roots) {
     const Expr task = roots.size() == 1 ? kernel.task : loop_var(tasks);
-    Block body = NestLowering(schedule, n, whole_windows(group.nests[n]), task, kernel.thread, table).lower();
+    Block body;
+    for (const int n : nests)
+      body = fuse_loops(body,
+                        NestLowering(schedule, n, whole_windows(group.nests[n]), task, kernel.thread, table).lower());
     if (roots.size() > 1) {
       body = branch((first <= kernel.task) & (kernel.task < first + tasks),
                     let(task, kernel.task - first, std::move(body)));

@@ -96,7 +96,10 @@ class InterpretingBackend final : public Backend, private Rules {
   std::shared_ptr<const Kernel> load(const std::string& image) const override { return kernels_[std::stoi(image)]; }
 
  private:
-  std::optional<Throughput> throughput() const override { return rules_->throughput(); }
+  std::optional<Throughput> throughput() const override {
+    return target_.offers_throughput ? rules_->throughput() : std::nullopt;
+  }
+  bool accepts_siblings(const Group& group) const override { return rules_->accepts_siblings(group); }
   Expr lane_axis(const Nest& nest, const Buffers& buffers) const override { return rules_->lane_axis(nest, buffers); }
   bool accepts_chain(const Group& chain) const override { return rules_->accepts_chain(chain); }
 

@@ -14,6 +14,7 @@ namespace kiln::test {
 struct Target {
   std::string name;
   std::variant<CpuTarget, GpuTarget> description;
+  bool offers_throughput = false;  // so that ops may choose algorithms that are not exact on small integers
 
   const GpuTarget* gpu() const { return std::get_if<GpuTarget>(&description); }
 };

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "compiler/expr/cases.h"
 #include "tests/compiler/interpreted_model.h"
 #include "tests/compiler/property.h"
 #include "tests/compiler/workloads.h"
@@ -155,6 +156,20 @@ TEST_SUITE("rules") {
         max_pool({1, 3, 33, 40}, 2, 1),
     });
     for (const Target& target : targets()) check_chosen(choices, target.name, {"contraction", "window"});
+  }
+
+  TEST_CASE("Winograd's convolutions come close to plain loops") {
+    for (Target target : {target_named("avx512"), target_named("neon")}) {
+      target.offers_throughput = true;
+      for (const Convolution& c : {Convolution{32, 13, 15, 44, 3}, {20, 16, 52, 32, 3}, {24, 9, 10, 32, 5}}) {
+        const Workload workload = convolution(c);
+        INFO(workload.name, " on ", target.name);
+        InterpretedModel model(workload.graph, target);
+        CHECK(difference(model.run(workload.inputs)[0], workload.expected, 1e-3) == "");
+        const auto has_cases = [](const Schedule& s) { return count_cases(s.group().nests.back().value) > 1; };
+        CHECK(std::ranges::any_of(model.trace().schedules, has_cases));
+      }
+    }
   }
 
   TEST_CASE("reductions along rows, columns and both equal plain loops") {

@@ -140,3 +140,15 @@ def test_narrower_vectors(instruction_set):
     check_product(runtime, 19, 77, 43, np.float16, False)
     check_convolution(runtime, 19, 40, 40, 5, 2, 40)
     check_attention(runtime, 2, 37, 24)
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+def test_reductions_of_one_input_share_a_pass(axis):
+    x = normal(1031, 523)
+    ops = {"ReduceSum": np.sum, "ReduceMax": np.max, "ReduceMin": np.min}
+    nodes = [helper.make_node(op, ["x", "axes"], [op], keepdims=0) for op in ops]
+    outputs = [value(op, None) for op in ops]
+    model = kiln.load(serialize(nodes, [value("x", x.shape)], outputs, {"axes": np.int64([axis])}))
+    for actual, reduce in zip(model.run({"x": x}), ops.values(), strict=True):
+        np.testing.assert_allclose(actual, reduce(np.float64(x), axis), atol=1e-4)
+    assert sum(kernel.bytes for kernel in model.profile({"x": x})) < 1.5 * x.nbytes

@@ -7,7 +7,6 @@
 namespace kiln::cpu {
 namespace {
 
-constexpr int64_t kCacheLine = 64;
 // An innermost reduce loop this short is unrolled.
 constexpr int64_t kShortStep = 3;
 

@@ -34,6 +34,8 @@ class CpuRules final : public Rules {
 
   bool accepts_chain(const Group& chain) const override { return cpu::accepts_chain(chain, cpu_); }
 
+  bool accepts_siblings(const Group& group) const override { return cpu::are_siblings(group, cpu_); }
+
   Scheduled schedule(Group group) const override {
     Scheduled result{Schedule(std::move(group))};
     Schedule& s = result.schedule;
@@ -41,11 +43,19 @@ class CpuRules final : public Rules {
       result.rule = cpu::chain(s, cpu_);
       return result;
     }
+    const bool share_a_pass = cpu::are_siblings(s.group(), cpu_);
+    // Siblings must leave each other registers.
+    int64_t tile_cost = 0;
+    CpuTarget cpu = cpu_;
+    if (share_a_pass) cpu.vector_registers = cpu.vector_registers * 7 / 4 / static_cast<int>(s.group().nests.size());
     for (int n = 0; n < s.group().nests.size(); ++n) {
-      cpu::spread_reduction(s, n, cpu_);
-      cpu::Domain domain(s, n, cpu_);
-      const auto [tiling, name] = cpu::tile(domain);
+      cpu::spread_reduction(s, n, cpu);
+      cpu::Domain domain(s, n, cpu);
+      auto [tiling, name] = cpu::tile(domain);
+      if (n == 0 || !share_a_pass) tile_cost = tiling.tile_cost;
+      tiling.tile_cost = tile_cost;
       cpu::distribute(s, tiling);
+      if (share_a_pass && n > 0) s.compute_with_previous(n);
       result.rule = name;
     }
     return result;

@@ -10,6 +10,8 @@
 // What the CPU rules share. Each one tiles a single nest, over all its points or over the block that a chain gives it.
 namespace kiln::cpu {
 
+inline constexpr int64_t kCacheLine = 64;
+
 // A loop and its extent in the call at hand.
 struct Loop {
   Axis axis;
@@ -83,6 +85,9 @@ std::pair<Tiling, const char*> tile(Domain& domain);
 // Makes tasks of the outer loops, leaving in each enough work to hide the cost of starting it. Returns the innermost
 // loop that is left, if there is any.
 std::optional<Axis> distribute(Schedule& schedule, const Tiling& tiling);
+
+// Whether the nests are a few reductions that walk one large input in the same way.
+bool are_siblings(const Group& group, const CpuTarget& cpu);
 
 bool accepts_chain(const Group& group, const CpuTarget& cpu);
 // Returns the names of the rules for its nests.

@@ -1,3 +1,4 @@
+#include "compiler/expr/cases.h"
 #include "compiler/expr/traverse.h"
 #include "compiler/rules/cpu/domain.h"
 #include "compiler/rules/packing.h"
@@ -34,7 +35,8 @@ std::optional<Tiling> pointwise(Domain& d) {
   const Expr across = find_transpose(d.nest().accesses(), d.buffers(), d.lane_axis(), others).across;
   const bool turns_in_registers = across.defined() && tile.empty() && cost * d.lanes() <= kMostInstructions;
   // Long arithmetic waits on its own results, unless other vectors fill the gaps.
-  const bool is_bound_by_latency = tile.empty() && !across.defined() && cost >= 12 && cost * 4 <= kMostInstructions;
+  const bool is_bound_by_latency = unrolled.empty() && count_cases(d.nest().value) <= 2 && !across.defined() &&
+                                   cost >= 12 && cost * 4 <= kMostInstructions;
   const int64_t width = is_bound_by_latency ? hint(even_tile(div_up(row.size, d.lanes()), 4)) : 1;
   const auto [panels, panel] = d.split(row, width * d.lanes());
   const auto [registers, lanes] = d.split(panel, d.lanes());

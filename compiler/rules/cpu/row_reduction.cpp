@@ -8,11 +8,32 @@
 
 namespace kiln::cpu {
 
+namespace {
+
+// A small operand whose lanes lie apart, such as a list of points, is turned once rather than for every row.
+void pack_reused(const Domain& d) {
+  constexpr int64_t kLeastReuse = 16;
+  if (!d.nest().has_box_reduction()) return;
+  for (const Expr& access : buffer_loads(d.nest().term)) {
+    const std::optional<int64_t> stride = lane_stride(access, d.buffers(), d.lane_axis(), d.lanes());
+    Exprs ignored = d.nest().axes;
+    std::erase_if(ignored, [&](const Expr& axis) { return uses(access, axis); });
+    const bool is_plain =
+        buffer_loads(access).size() == 1 && !d.schedule().group().is_internal(static_cast<int>(access->id));
+    if (stride != 0 && stride != 1 && is_plain && points_hint(ignored) >= kLeastReuse &&
+        is_worth_copying(access, d.nest(), d.buffers()))
+      d.schedule().pack(d.index(), access, d.lane_axis(), d.lanes(), without(d.nest().all_axes(), {d.lane_axis()}));
+  }
+}
+
+}  // namespace
+
 // The lanes run along the reduction, and are joined at the end of each row.
 std::optional<Tiling> row_reduction(Domain& d) {
   if (!contains(d.nest().reduce_axes(), d.lane_axis())) return std::nullopt;
 
   pack_constants(d.schedule(), d.index(), d.lane_axis(), d.lanes());
+  pack_reused(d);
   const Exprs reduce = ordered_reduce_axes(d.nest(), d.buffers());
   const Exprs run = d.nest().has_box_reduction()
                         ? contiguous_run(d.lane_axis(), reduce, d.nest().accesses(), d.buffers())
@@ -35,6 +56,25 @@ std::optional<Tiling> row_reduction(Domain& d) {
                 div_up(d.nest().terms_hint(), d.lanes()) * term_cost * points_hint(unrolled) + 16};
   d.arrange(tiling.outer, inner, tile);
   return tiling;
+}
+
+bool are_siblings(const Group& group, const CpuTarget& cpu) {
+  constexpr size_t kMostSiblings = 4;
+  const Nest& first = group.nests.front();
+  if (group.is_chain || group.nests.size() < 2 || group.nests.size() > kMostSiblings) return false;
+  return std::ranges::all_of(group.nests, [&](const Nest& nest) {
+    if (!nest.reduction || !nest.has_box_reduction() || !nest.term->has_load ||
+        group.buffers.at(nest.output).is_constant)
+      return false;
+    if (limits_of(nest.axes) != limits_of(first.axes) ||
+        limits_of(nest.reduce_axes()) != limits_of(first.reduce_axes()))
+      return false;
+    const Expr input = largest_access(buffer_loads(nest.term), group.buffers);
+    const auto is_walked = [&](const Expr& axis) { return uses(input, axis); };
+    return std::ranges::all_of(nest.all_axes(), is_walked) &&
+           group.buffers.at(static_cast<int>(input->id)).bytes_hint() >= cpu.l2_bytes / 4 &&
+           contains(buffer_loads(first.term), substitute(input, pair_up(nest.all_axes(), first.all_axes())));
+  });
 }
 
 void spread_reduction(Schedule& schedule, int index, const CpuTarget& cpu) {
