@@ -63,9 +63,7 @@ bool are_siblings(const Group& group, const CpuTarget& cpu) {
   const Nest& first = group.nests.front();
   if (group.is_chain || group.nests.size() < 2 || group.nests.size() > kMostSiblings) return false;
   return std::ranges::all_of(group.nests, [&](const Nest& nest) {
-    if (!nest.reduction || !nest.has_box_reduction() || !nest.term->has_load ||
-        group.buffers.at(nest.output).is_constant)
-      return false;
+    if (!nest.reduction || !nest.term->has_load || group.buffers.at(nest.output).is_constant) return false;
     if (limits_of(nest.axes) != limits_of(first.axes) ||
         limits_of(nest.reduce_axes()) != limits_of(first.reduce_axes()))
       return false;

@@ -4,29 +4,6 @@
 #include "vm/integer.h"
 
 namespace kiln::cpu {
-namespace {
-
-// A tile's scattered reads of a large image defeat the processor's own prefetching. So while the tiles of one line
-// run, each asks for its share of what the next line adds.
-void prefetch_next_line(const Domain& d, const Expr& line, const Expr& row, int64_t tile_rows, Axis at) {
-  const Expr input = largest_access(buffer_loads(d.nest().term), d.buffers());
-  const Buffer& image = d.buffers().at(static_cast<int>(input->id));
-  const Expr address = image.address(input.args());
-  const Expr& channel = d.lane_axis();
-  if (image.bytes_hint() < d.cpu().l2_bytes / 2 || address->has_load ||
-      lane_stride(input, d.buffers(), channel, d.lanes()) != 1)
-    return;
-  const int64_t density = step_hint(input, d.buffers(), line) / std::max<int64_t>(points_hint({row, channel}), 1);
-  if (density < 1 || density > 4) return;
-
-  Substitution end_of_line{{row, row->limit - 1}, {channel, channel->limit}};
-  for (const Expr& tap : d.nest().reduce_axes()) end_of_line[tap] = tap->limit - 1;
-  const Expr share = substitute(address, end_of_line) + density * (row * channel->limit + channel * tile_rows);
-  for (int64_t i = 0; i < density * tile_rows * d.lanes(); i += kCacheLine / size_of(input.dtype()))
-    d.schedule().prefetch(static_cast<int>(input->id), share + i, at);
-}
-
-}  // namespace
 
 // Each lane has its own output and reduces alone: depthwise convolution, pooling, and reductions down columns.
 // The tile holds enough accumulators to hide latency, along a row where neighbours share loads and else along the
@@ -54,8 +31,6 @@ std::optional<Tiling> window(Domain& d) {
     tiling.outer.back() = row_tiles;
     tiling.tile_cost *= rows.size;
     tile.insert(tile.begin(), rows);
-    if (run.size() == 1 && others.size() >= 2 && d.nest().term->has_load)
-      prefetch_next_line(d, others.end()[-2], others.back(), rows.size, panels.axis);
   }
   tiling.outer.push_back(panels);
 
