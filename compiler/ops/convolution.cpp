@@ -78,6 +78,27 @@ Tensor spaced_out(const Tensor& x, int axis, int64_t stride) {
   });
 }
 
+// Consecutive phases along an axis, which meet the same number of taps.
+struct Phases {
+  Expr first, count, taps;
+};
+
+// The boxes of phases in which every position has the same number of terms.
+std::vector<std::vector<Phases>> uniform_phases(const Call& call, const std::vector<Slide>& slides) {
+  std::vector<std::vector<Phases>> boxes(1);
+  for (const Slide& slide : slides) {
+    const Expr longer = call.stages().pin(slide.taps % slide.stride);
+    const Expr taps = slide.taps / slide.stride;
+    std::vector<std::vector<Phases>> extended;
+    for (const Phases& phases : {Phases{0, longer, taps + 1}, Phases{longer, slide.stride - longer, taps}}) {
+      for (size_t b = 0; b < boxes.size() && !phases.count.is(0); ++b)
+        extended.emplace_back(boxes[b]).push_back(phases);
+    }
+    boxes = std::move(extended);
+  }
+  return boxes;
+}
+
 // Gathers rather than scatters: position p of the uncropped result meets only the taps p % stride + j * stride.
 // That needs a stride or a dilation of 1, so an axis that has neither is spaced out first.
 Tensor conv_transpose_op(const Call& call) {
@@ -88,41 +109,61 @@ Tensor conv_transpose_op(const Call& call) {
   call.require(eq(x.dim(1), w.dim(0)), "the input's channels must match the first axis of the weights");
   call.require(eq(x.dim(1) % groups, 0), "the channels do not divide into {} groups", groups);
 
-  Shape uncropped{x.dim(0), w.dim(1) * groups};
+  const int rank = static_cast<int>(slides.size());
+  Shape strides;
+  Shape coarse{x.dim(0), w.dim(1) * groups};
   Exprs before(2, 0);
   Exprs after(2, 0);
   for (int i = 0; i < slides.size(); ++i) {
     Slide& slide = slides[i];
     if (slide.stride > 1 && slide.dilation > 1) x = spaced_out(x, 2 + i, std::exchange(slide.stride, 1));
     const Expr positions = ceil_div(slide.before + slide.outputs, slide.stride);
-    uncropped.push_back(positions * slide.stride);
+    strides.push_back(slide.stride);
+    coarse.push_back(positions);
     before.push_back((ceil_div(slide.taps, slide.stride) - 1) * slide.dilation);
     after.push_back(call.at_least_zero(positions - x.dim(2 + i)));
   }
 
   const Tensor padded = pad(x, before, after, constant(x.dtype(), 0));
   const Expr depth = x.dim(1) / groups;
-  const auto extents = [&](const Indices& at) {
-    Shape box{depth};
-    for (size_t i = 0; i < slides.size(); ++i) {
-      box.push_back(ceil_div(slides[i].taps - at[2 + i] % slides[i].stride, slides[i].stride));
+  std::vector<Piece> pieces;
+  for (const std::vector<Phases>& box : uniform_phases(call, slides)) {
+    Indices first;
+    Shape counts;
+    Shape terms{depth};
+    for (const Phases& phases : box) {
+      first.push_back(phases.first);
+      counts.push_back(phases.count);
+      terms.push_back(phases.taps);
     }
-    return box;
-  };
-  const auto term = [&](const Indices& at, const Indices& over) {
-    const Expr channel = at[1] / w.dim(1) * depth + over[0];
-    Indices source{at[0], channel};
-    Indices tap{channel, at[1] % w.dim(1)};
-    for (size_t i = 0; i < slides.size(); ++i) {
-      source.push_back(before[2 + i] + at[2 + i] / slides[i].stride - over[1 + i] * slides[i].dilation);
-      tap.push_back(at[2 + i] % slides[i].stride + over[1 + i] * slides[i].stride);
-    }
-    return widen(padded(source)) * widen(w(tap));
-  };
+    const auto term = [&](const Indices& phase, const Indices& over) {
+      const Indices at = tail(phase, rank);
+      const Expr channel = at[1] / w.dim(1) * depth + over[0];
+      Indices source{at[0], channel};
+      Indices tap{channel, at[1] % w.dim(1)};
+      for (int i = 0; i < rank; ++i) {
+        source.push_back(before[2 + i] + at[2 + i] - over[1 + i] * slides[i].dilation);
+        tap.push_back(first[i] + phase[i] + over[1 + i] * slides[i].stride);
+      }
+      return widen(padded(source)) * widen(w(tap));
+    };
+    pieces.push_back({call.stages().reduce(join({counts, coarse}), terms, Combiner::Sum, term),
+                      join({first, Indices(x.rank(), 0)})});
+  }
 
-  Tensor y = call.stages().reduce(uncropped, extents, Combiner::Sum, term);
-  for (int i = 0; i < slides.size(); ++i) y = slice(y, 2 + i, slides[i].before, slides[i].outputs);
-  return finish(call, y);
+  const Tensor by_phase =
+      pieces.size() == 1 ? pieces[0].tensor : call.stages().mosaic(widened(x.dtype()), join({strides, coarse}), pieces);
+  Shape shape = head(coarse, 2);
+  for (const Slide& slide : slides) shape.push_back(slide.outputs);
+  return finish(call, view(by_phase, shape, [&](const Indices& at) {
+                  Indices phase;
+                  Indices position = head(at, 2);
+                  for (int i = 0; i < rank; ++i) {
+                    phase.push_back((at[2 + i] + slides[i].before) % slides[i].stride);
+                    position.push_back((at[2 + i] + slides[i].before) / slides[i].stride);
+                  }
+                  return join({phase, position});
+                }));
 }
 
 }  // namespace

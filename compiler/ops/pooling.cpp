@@ -26,16 +26,46 @@ class Pool {
   const Window& window() const { return window_; }
 
   Expr element(const Indices& at, const Indices& tap) const {
-    const Expr x = padded_(join({head(at, 2), window_.position(at, tap)}));
-    return combiner_ == Combiner::Sum ? cast(summed(x.dtype()), x) : widen(x);
+    return widened_element(padded_, join({head(at, 2), window_.position(at, tap)}));
   }
   Tensor over_taps(Combiner combiner, const Stages::Term& term) const {
     const Shape shape = join({head(padded_.shape(), 2), window_.output_sizes()});
     return padded_.stages().reduce(shape, kernel_, combiner, term);
   }
-  Tensor result() const { return over_taps(combiner_, std::bind_front(&Pool::element, this)); }
+  Tensor result() const {
+    return is_cheaper_by_axis() ? reduce_by_axis() : over_taps(combiner_, std::bind_front(&Pool::element, this));
+  }
 
  private:
+  Expr widened_element(const Tensor& x, const Indices& at) const {
+    return combiner_ == Combiner::Sum ? cast(summed(x.dtype()), x(at)) : widen(x(at));
+  }
+
+  // Where windows overlap much, neighbours can share what they reduce along one axis.
+  bool is_cheaper_by_axis() const {
+    constexpr int64_t kPassCost = 6;
+    int64_t at_once = 1;
+    int64_t by_axis = 0;
+    for (const Slide& slide : window_.slides()) {
+      at_once *= std::min<int64_t>(slide.taps->integer, 1 << 10);
+      by_axis = std::min<int64_t>(by_axis * slide.stride, 1 << 30) + slide.taps->integer + kPassCost;
+      if (at_once > 1 << 30) break;
+    }
+    return by_axis < at_once;
+  }
+
+  Tensor reduce_by_axis() const {
+    Tensor x = padded_;
+    for (int axis = 2; const Slide& slide : window_.slides()) {
+      const auto term = [&](const Indices& at, const Indices& tap) {
+        return widened_element(x, replaced(at, axis, at[axis] * slide.stride + tap[0] * slide.dilation));
+      };
+      x = x.stages().reduce(replaced(x.shape(), axis, slide.outputs), Shape{slide.taps}, combiner_, term);
+      ++axis;
+    }
+    return x;
+  }
+
   Combiner combiner_;
   Shape kernel_;
   Window window_;

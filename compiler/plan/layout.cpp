@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <numeric>
 
+#include "compiler/expr/cases.h"
 #include "compiler/expr/traverse.h"
+#include "compiler/rules/access.h"
 
 namespace kiln {
 namespace {
@@ -42,11 +44,45 @@ std::vector<int> dimension_order(const Nest& nest, const Expr& lanes) {
   return order;
 }
 
+bool reads_windows(const Nest* nest) {
+  const auto slides = [&](const Expr& axis) { return sliding_axis(*nest, axis).defined(); };
+  return nest->reduction ? std::ranges::any_of(nest->axes, slides) : count_cases(nest->value) > 2;
+}
+
+// A nest that only moves or maps elements can transpose them on the way, if that spares the windows after it more.
+Exprs suit_readers(const Nest& writer, Exprs strides, const std::vector<const Nest*>& readers, LayoutChooser& chooser,
+                   const Dataflow& flow, const Rules& rules) {
+  const int owner = flow.owner(writer.output);
+  const auto cost_with = [&](const Exprs& candidate) {
+    chooser.lay_out(owner, candidate);
+    double cost = rules.cost(writer, flow.buffers).value_or(0);
+    for (const Nest* reader : readers) cost += rules.cost(*reader, flow.buffers).value_or(0);
+    return cost;
+  };
+  constexpr double kClearGain = 0.85;
+  double least = kClearGain * cost_with(strides);
+  for (const Expr& axis : least > 0 ? writer.axes : Exprs()) {
+    const Exprs candidate = dense_strides(flow.buffers.at(owner).shape, dimension_order(writer, axis));
+    const double cost = candidate == strides ? least : cost_with(candidate);
+    if (cost >= least) continue;
+    strides = candidate;
+    least = cost;
+  }
+  return strides;
+}
+
 }  // namespace
 
 void choose_layouts(Dataflow& flow, const Rules& rules) {
   LayoutChooser chooser(flow);
   for (const auto& [id, home] : flow.homes) chooser.lay_out(id, row_major_strides(flow.buffers.at(id).shape));
+  std::map<int, std::vector<const Nest*>> readers;
+  for (const Nest& nest : flow.nests) {
+    for (const Expr& access : nest.loads()) {
+      std::vector<const Nest*>& known = readers[flow.owner(static_cast<int>(access->id))];
+      if (known.empty() || known.back() != &nest) known.push_back(&nest);
+    }
+  }
   // A buffer that no nest writes before it is read is empty, and any layout will do.
   const auto settle = [&](int buffer, const std::function<Exprs(const Shape&)>& strides) {
     const int owner = flow.owner(buffer);
@@ -55,7 +91,11 @@ void choose_layouts(Dataflow& flow, const Rules& rules) {
   for (const Nest& nest : flow.nests) {
     for (const Expr& access : nest.loads()) settle(static_cast<int>(access->id), row_major_strides);
     settle(nest.output, [&](const Shape& shape) {
-      return dense_strides(shape, dimension_order(nest, rules.lane_axis(nest, flow.buffers)));
+      Exprs strides = dense_strides(shape, dimension_order(nest, rules.lane_axis(nest, flow.buffers)));
+      const std::vector<const Nest*>& its_readers = readers[flow.owner(nest.output)];
+      const bool is_free = !nest.reduction && count_cases(nest.value) == 1 && !flow.buffers.at(nest.output).is_constant;
+      if (!is_free || std::ranges::none_of(its_readers, reads_windows)) return strides;
+      return suit_readers(nest, std::move(strides), its_readers, chooser, flow, rules);
     });
   }
 }

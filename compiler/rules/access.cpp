@@ -121,11 +121,12 @@ Exprs short_axes(const Nest& nest, const Exprs& candidates) {
   return found;
 }
 
-Transpose find_transpose(const Exprs& accesses, const Buffers& buffers, const Expr& lanes, const Exprs& candidates) {
+Transpose find_transpose(const Exprs& accesses, const Buffers& buffers, const Expr& lanes, const Exprs& candidates,
+                         int64_t far) {
   constexpr int64_t kLine = 16;
   for (const Expr& access : accesses) {
     const std::optional<int64_t> stride = lane_stride(access, buffers, lanes, kLine);
-    if (stride >= 0 && stride < kLine) continue;
+    if (stride >= 0 && stride < far) continue;
     for (const Expr& axis : candidates) {
       if (lane_stride(access, buffers, axis, kLine) == 1) return {access, axis};
     }

@@ -38,7 +38,8 @@ struct Transpose {
   Expr access;
   Expr across;  // undefined if there is no such access
 };
-Transpose find_transpose(const Exprs& accesses, const Buffers& buffers, const Expr& lanes, const Exprs& candidates);
+Transpose find_transpose(const Exprs& accesses, const Buffers& buffers, const Expr& lanes, const Exprs& candidates,
+                         int64_t far = 16);
 
 // Whether a copy of an operand, with an element for each point of the axes that it uses, is of a reasonable size.
 bool is_worth_copying(const Expr& operand, const Nest& nest, const Buffers& buffers);

@@ -4,8 +4,18 @@
 
 namespace kiln {
 
-// The axis to spread over `lanes` lanes that gives the least estimated work, or an undefined Expr if there is no axis.
-// The estimate weighs idle lanes, strided and scattered accesses, packing, and joining the lanes of a reduction.
-Expr cheapest_lane_axis(const Nest& nest, const Buffers& buffers, int64_t lanes);
+struct Lanes {
+  int64_t count;
+  bool has_register_tiles = false;  // in which neighbouring outputs share their loads, and squares are transposed
+};
+
+struct LaneChoice {
+  Expr axis;    // undefined if the nest has none
+  double cost;  // of the whole nest, in vector instructions
+};
+
+// The axis to spread over the lanes that gives the least estimated work. The estimate weighs idle lanes, strided and
+// scattered accesses, packing, and joining the lanes of a reduction.
+LaneChoice cheapest_lanes(const Nest& nest, const Buffers& buffers, Lanes lanes);
 
 }  // namespace kiln

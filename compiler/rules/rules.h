@@ -22,6 +22,8 @@ class Rules {
   // The axis along which neighbouring lanes or threads will work, if the nest has any axis. Its output may lack a
   // layout yet: the planner then makes that axis the contiguous one.
   virtual Expr lane_axis(const Nest& nest, const Buffers& buffers) const = 0;
+  // An estimate by which to compare layouts, if there is one.
+  virtual std::optional<double> cost(const Nest&, const Buffers&) const { return std::nullopt; }
   // Whether these nests do better as one kernel than apart.
   virtual bool accepts_chain(const Group& chain) const = 0;
   // Whether these independent reductions do better in one pass than apart.

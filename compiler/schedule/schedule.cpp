@@ -139,7 +139,9 @@ void Schedule::compute_with_previous(int nest) {
 
 void Schedule::prefetch(int buffer, const Expr& address, Axis at) {
   find_loop("prefetch", at);
-  loops_[at.nest].prefetches.push_back({buffer, address, at.id});
+  std::vector<Loops::Prefetch>& requests = loops_[at.nest].prefetches;
+  const auto is_same = [&](const Loops::Prefetch& other) { return other.buffer == buffer && other.address == address; };
+  if (std::ranges::none_of(requests, is_same)) requests.push_back({buffer, address, at.id});
 }
 
 void Schedule::stage(const Staging& staging) {

@@ -103,9 +103,9 @@ Value* Arithmetic::convert(DType to, DType from, Value* x) const {
 Value* Arithmetic::extreme(Op op, Value* a, Value* b) const {
   if (llvm::isa<llvm::Constant>(b)) std::swap(a, b);
   Value* chosen = b_.CreateSelect(op == Op::Min ? b_.CreateFCmpOLT(a, b) : b_.CreateFCmpOGT(a, b), a, b);
-  Value* a_is_nan = b_.CreateFCmpUNO(a, a);
-  const auto* known = llvm::dyn_cast<llvm::Constant>(a_is_nan);
-  return known && known->isNullValue() ? chosen : b_.CreateSelect(a_is_nan, a, chosen);
+  Value* a_is_number = b_.CreateFCmpORD(a, a);
+  const auto* known = llvm::dyn_cast<llvm::Constant>(a_is_number);
+  return known && known->isAllOnesValue() ? chosen : b_.CreateSelect(a_is_number, chosen, a);
 }
 
 // Long division, in which every step is exact. LLVM's own goes through a rounded quotient on a GPU.

@@ -129,12 +129,32 @@ void prefetch_next_panel(const Domain& d, const Expr& packed, const Exprs& rows,
   }
 }
 
+// A scalar operand that lies across the terms, such as an image in planes, is more streams than the processor follows.
+void prefetch_rows(const Domain& d, const Contraction& match, const Expr& row, const Exprs& reduce) {
+  constexpr int64_t kMostStreams = 16;
+  if (match.scalar.op() != Op::Load) return;
+  const Buffer& buffer = d.buffers().at(static_cast<int>(match.scalar->id));
+  const int64_t size = size_of(buffer.dtype);
+  const Expr address = buffer.address(match.scalar.args());
+  const Expr& plane = reduce.front();
+  if (buffer.bytes_hint() < d.cpu().l2_bytes / 2 || address->has_load || d.loop(plane).size <= kMostStreams) return;
+  if (step_hint(match.scalar, d.buffers(), row) <= 4 &&
+      step_hint(match.scalar, d.buffers(), plane) * size >= 8 * kCacheLine)
+    d.schedule().prefetch(static_cast<int>(match.scalar->id), address + 2 * kCacheLine / size, d.loop(plane).axis);
+}
+
 }  // namespace
 
 // Matrix products, convolutions and the like, down to a single row.
 std::optional<Tiling> contraction(Domain& d) {
   const std::optional<Contraction> match = match_contraction(d.nest(), d.lane_axis());
   if (!match || d.nest().reduce_axes().empty()) return std::nullopt;
+
+  // With no rows to tile and few columns, only the other axes can give enough accumulators.
+  const Exprs batches = without(without(d.spatial(), match->rows), {d.lane_axis()});
+  const bool is_narrow = d.loop(d.lane_axis()).size <= 3 * d.lanes();
+  if (match->rows.empty() && !batches.empty() && (is_narrow || sliding_axis(d.nest(), batches.back()).defined()))
+    return std::nullopt;
 
   const Exprs scalar_loads = buffer_loads(match->scalar);
   Exprs reduce = scalar_loads.empty() ? ordered_reduce_axes(d.nest(), d.buffers())
@@ -172,7 +192,6 @@ std::optional<Tiling> contraction(Domain& d) {
   }
 
   // If the whole vector operand stays in cache, the rows pass by once. Otherwise one panel stays at a time.
-  const Exprs batches = without(without(d.spatial(), match->rows), {d.lane_axis()});
   const int64_t matrices = is_weight ? points_hint(batches) : 1;
   const bool all_panels_stay = matrices * terms * columns.size * size_of(d.nest().term.dtype()) <= d.cpu().l2_bytes / 4;
   Tiling tiling{d.loops(batches), terms * tile.rows * tile.vectors};
@@ -185,6 +204,7 @@ std::optional<Tiling> contraction(Domain& d) {
   if (reduce.size() > 1 && (slides || reduce.back()->limit->range.high <= kShortStep))
     d.schedule().bind(step, Binding::Unrolled);
 
+  if (!rows.empty()) prefetch_rows(d, *match, rows.back(), reduce);
   if (is_weight && packed.defined() && !all_panels_stay && row_loop) {
     Exprs all_rows = other_rows;
     all_rows.insert(all_rows.end(), rows.begin(), rows.end());

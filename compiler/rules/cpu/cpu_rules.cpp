@@ -1,7 +1,7 @@
 #include "compiler/rules/cpu/cpu_rules.h"
 
 #include "compiler/rules/cpu/domain.h"
-#include "compiler/rules/lanes.h"
+
 #include "vm/error.h"
 
 namespace kiln {
@@ -29,7 +29,11 @@ class CpuRules final : public Rules {
   }
 
   Expr lane_axis(const Nest& nest, const Buffers& buffers) const override {
-    return cheapest_lane_axis(nest, buffers, cpu::lanes_for(nest, cpu_));
+    return cpu::choose_lanes(nest, buffers, cpu_).axis;
+  }
+
+  std::optional<double> cost(const Nest& nest, const Buffers& buffers) const override {
+    return cpu::choose_lanes(nest, buffers, cpu_).cost;
   }
 
   bool accepts_chain(const Group& chain) const override { return cpu::accepts_chain(chain, cpu_); }
@@ -44,8 +48,8 @@ class CpuRules final : public Rules {
       return result;
     }
     const bool share_a_pass = cpu::are_siblings(s.group(), cpu_);
-    // Siblings must leave each other registers.
-    int64_t tile_cost = 0;
+    int64_t tile_cost = 0;  // siblings go by that of the first, so that their tasks are alike
+                            // They must also leave each other registers.
     CpuTarget cpu = cpu_;
     if (share_a_pass) cpu.vector_registers = cpu.vector_registers * 7 / 4 / static_cast<int>(s.group().nests.size());
     for (int n = 0; n < s.group().nests.size(); ++n) {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "compiler/expr/traverse.h"
-#include "compiler/rules/lanes.h"
+
 #include "vm/integer.h"
 
 namespace kiln::cpu {
@@ -18,7 +18,7 @@ Domain::Domain(Schedule& schedule, int nest, const CpuTarget& cpu)
       nest_(nest),
       cpu_(cpu),
       lanes_(lanes_for(this->nest(), cpu)),
-      lane_axis_(cheapest_lane_axis(this->nest(), buffers(), lanes_)),
+      lane_axis_(choose_lanes(this->nest(), buffers(), cpu).axis),
       spatial_(in_memory_order(this->nest().axes, this->nest().target(), buffers())) {
   for (const Expr& axis : this->nest().all_axes())
     loops_[axis] = {schedule.axis_of(nest, axis), std::max<int64_t>(hint(axis->limit), 1)};

@@ -6,6 +6,7 @@
 #include "compiler/expr/traverse.h"
 #include "compiler/rules/access.h"
 #include "compiler/rules/cpu/cpu_rules.h"
+#include "compiler/rules/lanes.h"
 
 // What the CPU rules share. Each one tiles a single nest, over all its points or over the block that a chain gives it.
 namespace kiln::cpu {
@@ -71,6 +72,9 @@ class Domain {
 };
 
 int64_t lanes_for(const Nest& nest, const CpuTarget& cpu);
+inline LaneChoice choose_lanes(const Nest& nest, const Buffers& buffers, const CpuTarget& cpu) {
+  return cheapest_lanes(nest, buffers, {.count = lanes_for(nest, cpu), .has_register_tiles = true});
+}
 
 // Each rule gives nothing if it does not match. One of the last three matches any nest.
 std::optional<Tiling> update(Domain& domain);

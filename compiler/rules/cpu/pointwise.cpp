@@ -32,7 +32,7 @@ std::optional<Tiling> pointwise(Domain& d) {
   const int64_t cost = arithmetic_cost(d.nest().value) + 2;
   Tiling tiling{d.loops(others), cost * points_hint(unrolled)};
   // A transpose goes by squares, so that it uses the whole of each cache line while it has it.
-  const Expr across = find_transpose(d.nest().accesses(), d.buffers(), d.lane_axis(), others).across;
+  const Expr across = find_transpose(d.nest().accesses(), d.buffers(), d.lane_axis(), others, 5).across;
   const bool turns_in_registers = across.defined() && tile.empty() && cost * d.lanes() <= kMostInstructions;
   // Long arithmetic waits on its own results, unless other vectors fill the gaps.
   const bool is_bound_by_latency = unrolled.empty() && count_cases(d.nest().value) <= 2 && !across.defined() &&

@@ -96,12 +96,15 @@ void spread_reduction(Schedule& schedule, int index, const CpuTarget& cpu) {
   const auto is_long = [&](const Expr& axis) { return d.loop(axis).size >= 8; };
   const auto axis = std::ranges::find_if(reduce, is_long);
   if (axis == reduce.end()) return;
-  const int64_t extent = d.loop(*axis).size;
+  // Cut apart, the axes that the lanes run through could no longer be taken as one.
+  Exprs run = lanes_are_spatial ? Exprs() : contiguous_run(d.lane_axis(), reduce, nest.accesses(), d.buffers());
+  if (!contains(run, *axis)) run = {*axis};
+  const int64_t extent = points_hint(run);
   const int64_t chunk_terms = tiles >= 8 ? most_terms : std::min(kChunkTerms / outputs, 2 * most_terms);
   const int64_t chunk =
       std::max<int64_t>(chunk_terms / (nest.terms_hint() / extent), lanes_are_spatial && tiles < 8 ? 64 : 1);
   if (chunk < extent && chunk * (nest.terms_hint() / extent) > 1) {
-    reduce_in_chunks(schedule, index, *axis, static_cast<int64_t>(std::bit_floor<uint64_t>(chunk)),
+    reduce_in_chunks(schedule, index, run, static_cast<int64_t>(std::bit_floor<uint64_t>(chunk)),
                      lanes_are_spatial ? d.lane_axis() : Expr());
   }
 }

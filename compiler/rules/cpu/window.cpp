@@ -34,7 +34,9 @@ std::optional<Tiling> window(Domain& d) {
   }
   tiling.outer.push_back(panels);
 
-  const Exprs reduce = ordered_reduce_axes(d.nest(), d.buffers());
+  Exprs reduce = ordered_reduce_axes(d.nest(), d.buffers());
+  const Expr sliding = tiles_rows ? sliding_axis(d.nest(), others.back()) : Expr();
+  std::ranges::stable_partition(reduce, [&](const Expr& axis) { return axis != sliding; });
   d.arrange(tiling.outer, d.loops(reduce), tile);
   constexpr int64_t kWidestWindow = 7;
   if (tiles_rows && !reduce.empty() && reduce.back()->limit->range.high <= kWidestWindow) {

@@ -196,7 +196,7 @@ bool contraction(const Domain& d) {
 
   if (tile->chunks > 1) {
     // The product becomes a prelude with the chunks as a batch, and this nest is left to add them up.
-    reduce_in_chunks(d.s, d.index, longest, hint(longest->limit) / tile->chunks, lanes);
+    reduce_in_chunks(d.s, d.index, {longest}, hint(longest->limit) / tile->chunks, lanes);
     return false;
   }
   (on_matrix_unit ? multiply_on_matrix_unit : multiply_in_threads)(d, p, *tile, row_padding(size, *tile));

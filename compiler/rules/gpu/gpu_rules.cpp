@@ -11,7 +11,7 @@ namespace kiln {
 namespace gpu {
 
 // Accesses coalesce when this many neighbours are contiguous; merged axes fill the rest of a subgroup.
-Expr lane_axis(const Nest& nest, const Buffers& buffers) { return cheapest_lane_axis(nest, buffers, 16); }
+Expr lane_axis(const Nest& nest, const Buffers& buffers) { return cheapest_lanes(nest, buffers, {16}).axis; }
 
 int64_t power_of_two_below(int64_t n) {
   return static_cast<int64_t>(std::bit_floor<uint64_t>(std::max<int64_t>(n, 1)));

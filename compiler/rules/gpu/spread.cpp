@@ -101,7 +101,8 @@ void share_among_blocks(const Domain& d) {
 
   const Expr longest = std::ranges::max(nest.reduce_axes(), {}, [](const Expr& axis) { return hint(axis->limit); });
   const int64_t chunk = power_of_two_above(div_up(hint(longest->limit), chunks));
-  if (chunk < hint(longest->limit)) reduce_in_chunks(d.s, d.index, longest, chunk, lanes_are_spatial ? lanes : Expr());
+  if (chunk < hint(longest->limit))
+    reduce_in_chunks(d.s, d.index, {longest}, chunk, lanes_are_spatial ? lanes : Expr());
 }
 
 }  // namespace
