@@ -49,7 +49,7 @@ TEST_CASE("the headers call every function of kiln.h") {
     wrappers += read(header);
   }
   // A shared_ptr counts the references to a handle, and a call returns its error's status.
-  const std::regex needless("kiln_(runtime|model|context|graph|op)_retain|kiln_error_status");
+  const std::regex needless("kiln_(runtime|model|context|vulkan_pass|graph|op)_retain|kiln_error_status");
   const std::regex declaration(R"(\nKILN_API [^(]* (kiln_\w+)\()");
   const std::string abi = read(kRoot / "abi/include/kiln/kiln.h");
   int count = 0;
@@ -113,10 +113,29 @@ TEST_CASE("a tensor goes to the device and comes back") {
 TEST_CASE("DLPack describes the same memory") {
   const Floats x = {1, 2, 3};
   kiln_tensor ours = vector_of(x)[0];
-  const kiln_tensor again = kiln::from_dlpack(kiln::to_dlpack(ours, kiln::Runtime().device_info()));
+  const kiln_device_info cpu = kiln::Runtime().device_info();
+  kiln::Strides strides;
+  const DLTensor theirs = kiln::to_dlpack(ours, cpu, strides);
+  const kiln_tensor again = kiln::from_dlpack(theirs, cpu);
+  CHECK(theirs.strides[0] == 1);
   CHECK(again.data == x.data());
   CHECK(again.size == 12);
   CHECK(again.dtype == KILN_FLOAT32);
+}
+
+TEST_CASE("a DLPack tensor is taken only from the host and from the runtime's device") {
+  const kiln_device_info cpu = kiln::Runtime().device_info();
+  const kiln_device_info second_gpu{sizeof second_gpu, KILN_DEVICE_CUDA, 1};
+  float value = 0;
+  const auto memory = [&](DLDevice place, const kiln_device_info& device) {
+    return kiln::from_dlpack({.data = &value, .device = place, .dtype = {kDLFloat, 32, 1}}, device).memory;
+  };
+  CHECK(memory({kDLCUDAHost, 0}, second_gpu) == KILN_MEMORY_HOST);
+  CHECK(memory({kDLCUDA, 1}, second_gpu) == KILN_MEMORY_DEVICE);
+  CHECK(memory({kDLCUDAManaged, 0}, second_gpu) == KILN_MEMORY_DEVICE);
+  CHECK(status_of([&] { memory({kDLCUDA, 0}, second_gpu); }) == KILN_INVALID_ARGUMENT);
+  CHECK(status_of([&] { memory({kDLCUDA, 0}, cpu); }) == KILN_INVALID_ARGUMENT);
+  CHECK(status_of([&] { memory({kDLOpenCL, 0}, cpu); }) == KILN_INVALID_ARGUMENT);
 }
 
 TEST_CASE("a prepared model runs without compiling, and can be profiled and dumped") {

@@ -3,7 +3,6 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 
-#include <array>
 #include <kiln/dlpack.hpp>
 
 #include "arrays.h"
@@ -43,7 +42,7 @@ kiln_tensor borrow_own(const DeviceTensor& own, const Home& home) {
 }
 
 // The capsule is left unclaimed, so that it gives the tensor back when it goes.
-kiln_tensor borrow_foreign(nb::object& value, void* stream) {
+kiln_tensor borrow_foreign(nb::object& value, const Home& home, void* stream) {
   constexpr uintptr_t kLegacyStream = 1;  // a context's own stream waits for this one
   try {
     value = value.attr("__dlpack__")("stream"_a = stream ? reinterpret_cast<uintptr_t>(stream) : kLegacyStream);
@@ -53,14 +52,14 @@ kiln_tensor borrow_foreign(nb::object& value, void* stream) {
   }
   const auto* managed = static_cast<const DLManagedTensor*>(PyCapsule_GetPointer(value.ptr(), kCapsuleName));
   if (managed == nullptr) throw nb::python_error();
-  return from_dlpack(managed->dl_tensor);
+  return from_dlpack(managed->dl_tensor, home.device);
 }
 
 // ---- Out ----
 
 struct Export {
   DLManagedTensor managed;
-  std::array<int64_t, KILN_MAX_RANK> strides;
+  Strides strides;
   nb::object owner;
 };
 
@@ -87,12 +86,7 @@ nb::object export_capsule(nb::handle_t<DeviceTensor> object, nb::handle /*stream
   }
 
   auto made = std::make_unique<Export>();
-  int64_t stride = 1;
-  for (int axis = self.tensor.rank - 1; axis >= 0; --axis) {
-    made->strides[axis] = std::exchange(stride, stride * self.tensor.shape[axis]);
-  }
-  made->managed = {to_dlpack(self.tensor, self.home.device), made.get(), delete_export};
-  made->managed.dl_tensor.strides = made->strides.data();
+  made->managed = {to_dlpack(self.tensor, self.home.device, made->strides), made.get(), delete_export};
   made->owner = nb::borrow(object);
   PyObject* capsule = PyCapsule_New(&made->managed, kCapsuleName, delete_if_unclaimed);
   if (capsule == nullptr) throw nb::python_error();
@@ -128,8 +122,10 @@ kiln_tensor borrow_value(nb::object& value, const Home& home, void* stream) {
     if (nb::hasattr(value, "__dlpack_device__")) {
       const auto device = nb::cast<DevicePair>(value.attr("__dlpack_device__")());
       if (device.first == kDLCUDA || device.first == kDLCUDAManaged) {
-        if (const DevicePair cuda(kDLCUDA, device.second); cuda != pair_of(home)) refuse_place(cuda, home);
-        return borrow_foreign(value, stream);
+        // Managed memory always has the number 0, and serves every GPU.
+        const DevicePair cuda(kDLCUDA, device.first == kDLCUDA ? device.second : home.device.index);
+        if (cuda != pair_of(home)) refuse_place(cuda, home);
+        return borrow_foreign(value, home, stream);
       }
     }
   }

@@ -3,6 +3,7 @@
 
 #include <dlpack/dlpack.h>
 
+#include <array>
 #include <kiln/kiln.hpp>
 
 namespace kiln {
@@ -33,10 +34,21 @@ inline DLDataType dtype_to_dlpack(kiln_dtype dtype) {
   throw Error(KILN_INVALID_ARGUMENT, std::to_string(dtype) + " is no KILN_ dtype");
 }
 
+// Pinned memory is the host's, and managed memory serves every CUDA GPU. On other devices, data may be no address.
+inline int32_t memory_from_dlpack(DLDevice place, const kiln_device_info& device) {
+  const DLDeviceType type = place.device_type;
+  if (type == kDLCPU || type == kDLCUDAHost || type == kDLROCMHost) return KILN_MEMORY_HOST;
+  if (type == kDLCUDAManaged && device.type == KILN_DEVICE_CUDA) return KILN_MEMORY_DEVICE;
+  if (static_cast<int32_t>(type) == device.type && place.device_id == device.index) return KILN_MEMORY_DEVICE;
+  throw Error(KILN_INVALID_ARGUMENT, "it is on number " + std::to_string(place.device_id) +
+                                         " of DLPack's device type " + std::to_string(type) +
+                                         ", which is not the runtime's device");
+}
+
 }  // namespace detail
 
 // Borrows the memory, which must be dense and row-major, and either the host's or on the runtime's device.
-inline kiln_tensor from_dlpack(const DLTensor& source) {
+inline kiln_tensor from_dlpack(const DLTensor& source, const kiln_device_info& device) {
   kiln_tensor result =
       tensor(detail::dtype_from_dlpack(source.dtype), {source.shape, static_cast<size_t>(source.ndim)});
   uint64_t elements = 1;
@@ -47,21 +59,27 @@ inline kiln_tensor from_dlpack(const DLTensor& source) {
   }
   if (!dense && elements > 0) throw Error(KILN_INVALID_ARGUMENT, "it is not dense and row-major: make it contiguous");
 
+  result.memory = detail::memory_from_dlpack(source.device, device);
   result.data = static_cast<std::byte*>(source.data) + source.byte_offset;
   result.size = elements * (source.dtype.bits / 8);
-  result.memory = source.device.device_type == kDLCPU ? KILN_MEMORY_HOST : KILN_MEMORY_DEVICE;
   return result;
 }
 
-// Borrows the tensor's memory and its shape. The device is that of the runtime which made it.
-inline DLTensor to_dlpack(kiln_tensor& source, const kiln_device_info& device) {
+using Strides = std::array<int64_t, KILN_MAX_RANK>;
+
+// Borrows the tensor's memory and its shape, and fills and borrows the strides, which DLPack needs from version 1.2
+// on. The device is that of the runtime which made the tensor.
+inline DLTensor to_dlpack(kiln_tensor& source, const kiln_device_info& device, Strides& strides) {
+  int64_t stride = 1;
+  for (int axis = source.rank - 1; axis >= 0; --axis)
+    strides.at(axis) = std::exchange(stride, stride * source.shape[axis]);
   const DLDevice home{static_cast<DLDeviceType>(device.type), device.index};
   return {.data = source.data,
           .device = source.memory == KILN_MEMORY_HOST ? DLDevice{kDLCPU, 0} : home,
           .ndim = source.rank,
           .dtype = detail::dtype_to_dlpack(source.dtype),
           .shape = source.shape,
-          .strides = nullptr,
+          .strides = strides.data(),
           .byte_offset = 0};
 }
 
