@@ -31,9 +31,16 @@ constexpr uint32_t kVendorsWithFma[] = {0x10DE, 0x1002, 0x8086, 0x13B5, 0x106B};
 template <class Item>
 std::vector<Item> enumerate(const auto& function, auto... arguments) {
   uint32_t count = 0;
-  function(arguments..., &count, nullptr);
+  const auto call = [&](Item* items) {
+    if constexpr (std::is_void_v<decltype(function(arguments..., &count, items))>) {
+      function(arguments..., &count, items);
+    } else {
+      check(function(arguments..., &count, items), "list what the driver has");
+    }
+  };
+  call(nullptr);
   std::vector<Item> items(count);
-  function(arguments..., &count, items.data());
+  if (count > 0) call(items.data());
   items.resize(count);
   return items;
 }
@@ -52,13 +59,17 @@ struct FeatureStructs {
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES};
 };
 
-Description describe(const InstanceFunctions& vk, VkPhysicalDevice device) {
+std::set<std::string> extensions_of(const InstanceFunctions& vk, VkPhysicalDevice device) {
   std::set<std::string> extensions;
   for (const auto& extension :
        enumerate<VkExtensionProperties>(vk.vkEnumerateDeviceExtensionProperties, device, nullptr)) {
     extensions.insert(extension.extensionName);
   }
+  return extensions;
+}
 
+Description describe(const InstanceFunctions& vk, VkPhysicalDevice device) {
+  const std::set<std::string> extensions = extensions_of(vk, device);
   FeatureStructs features;
   chain(features.core, features.storage16);
   if (extensions.contains(VK_KHR_8BIT_STORAGE_EXTENSION_NAME)) chain(features.core, features.storage8);
@@ -168,7 +179,11 @@ Adapter lent_adapter(const LentDevice& lent) {
 }
 
 VkDevice create_device(const Adapter& adapter, Features wanted) {
-  const std::vector<const char*> extensions = extensions_for(wanted);
+  std::vector<const char*> extensions = extensions_for(wanted);
+  // A device that offers this one, as those layered on Metal do, may not be made without it.
+  constexpr const char* kPortability = "VK_KHR_portability_subset";
+  if (extensions_of(adapter.instance->vk, adapter.handle).contains(kPortability)) extensions.push_back(kPortability);
+
   FeatureStructs features;
   features.core.features.shaderFloat64 = (wanted & kFloat64) != 0;
   features.storage16.storageBuffer16BitAccess = (wanted & kStorage16) != 0;

@@ -100,7 +100,7 @@ void Commands::create_descriptor_pool(const Batch& batch) {
                                         .maxSets = static_cast<uint32_t>(batch.steps.size()),
                                         .poolSizeCount = 1,
                                         .pPoolSizes = &size};
-  check(gpu_.vk.vkCreateDescriptorPool(gpu_.handle, &info, nullptr, descriptors_.address()), "allocate descriptors");
+  descriptors_.create("allocate descriptors", gpu_.vk.vkCreateDescriptorPool, &info);
 }
 
 void Commands::add_copy(const Heap& heap, Batch::Range from, Batch::Range to) {
@@ -108,6 +108,10 @@ void Commands::add_copy(const Heap& heap, Batch::Range from, Batch::Range to) {
     const Heap::Place source = locate_for(heap, from.start + done, VK_BUFFER_USAGE_TRANSFER_SRC_BIT);
     const Heap::Place target = locate_for(heap, to.start + done, VK_BUFFER_USAGE_TRANSFER_DST_BIT);
     const VkBufferCopy region{source.offset, target.offset, std::min({from.bytes - done, source.room, target.room})};
+    const uint64_t distance = std::max(source.offset, target.offset) - std::min(source.offset, target.offset);
+    if (source.buffer == target.buffer && distance < region.size) {
+      fail(Status::InvalidArgument, "the source and the destination of a copy overlap");
+    }
     list_.emplace_back(Copy{source.buffer, target.buffer, region});
     done += region.size;
   }

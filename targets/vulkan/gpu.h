@@ -40,14 +40,20 @@ class Owned {
 
   Owned(const Gpu& gpu, Destroy destroy) : device_(gpu.handle), destroy_(destroy) {}
   // For the objects whose vkCreate function takes just a description.
-  Owned(const Gpu& gpu, auto create, Destroy destroy, const auto& info, const char* action) : Owned(gpu, destroy) {
-    check(create(device_, &info, nullptr, &handle_), action);
+  Owned(const Gpu& gpu, auto make, Destroy destroy, const auto& info, const char* action) : Owned(gpu, destroy) {
+    create(action, make, &info);
   }
   Owned(const Owned&) = delete;
   ~Owned() { destroy_(device_, handle_, nullptr); }
 
+  // Takes the arguments between the device and the allocator. A call that fails may leave anything in its output.
+  void create(const char* action, auto make, auto... arguments) {
+    Handle made = VK_NULL_HANDLE;
+    check(make(device_, arguments..., nullptr, &made), action);
+    handle_ = made;
+  }
+
   Handle operator*() const { return handle_; }
-  Handle* address() { return &handle_; }
 
  private:
   VkDevice device_;

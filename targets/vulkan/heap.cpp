@@ -75,7 +75,7 @@ struct Heap::Segment {
     if (block_bytes > all.memoryHeaps[all.memoryTypes[info.memoryTypeIndex].heapIndex].size) {
       check(VK_ERROR_OUT_OF_DEVICE_MEMORY, action.c_str());
     }
-    check(gpu.vk.vkAllocateMemory(gpu.handle, &info, nullptr, memory.address()), action.c_str());
+    memory.create(action.c_str(), gpu.vk.vkAllocateMemory, &info);
     check(gpu.vk.vkBindBufferMemory(gpu.handle, *buffer, *memory, 0), action.c_str());
     if (side == Side::Host) check(gpu.vk.vkMapMemory(gpu.handle, *memory, 0, size, 0, &mapped), "map memory");
   }
@@ -121,6 +121,12 @@ Heap::~Heap() = default;
 Heap::Blocks::iterator Heap::add_block(Side side, uint64_t bytes) {
   auto block = std::make_unique<Block>(side, bytes);
   const uint64_t most = gpu_->description.allocation_bytes;
+  // A driver need not refuse more than its limit.
+  int64_t allocations = div_up(bytes, most);
+  for (const auto& [start, other] : blocks_) allocations += std::ssize(other->segments);
+  if (allocations > gpu_->adapter.properties.limits.maxMemoryAllocationCount) {
+    check(VK_ERROR_TOO_MANY_OBJECTS, fmt::format("allocate {} bytes", bytes).c_str());
+  }
   for (uint64_t at = 0; at < bytes; at += most) {
     block->segments.emplace_back(*gpu_, side, std::min(most, bytes - at), bytes);
   }

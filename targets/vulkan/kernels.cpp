@@ -61,15 +61,16 @@ void Pipeline::create_layouts(int sizes) {
   const VkDescriptorSetLayoutCreateInfo set{.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO,
                                             .bindingCount = static_cast<uint32_t>(bindings.size()),
                                             .pBindings = bindings.data()};
-  check(gpu_->vk.vkCreateDescriptorSetLayout(gpu_->handle, &set, nullptr, set_layout_.address()), "create a layout");
+  set_layout_.create("create a layout", gpu_->vk.vkCreateDescriptorSetLayout, &set);
 
+  VkDescriptorSetLayout only_set = *set_layout_;
   const VkPushConstantRange constants{VK_SHADER_STAGE_COMPUTE_BIT, 0, static_cast<uint32_t>(4 * (1 + sizes))};
   const VkPipelineLayoutCreateInfo whole{.sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
                                          .setLayoutCount = 1,
-                                         .pSetLayouts = set_layout_.address(),
+                                         .pSetLayouts = &only_set,
                                          .pushConstantRangeCount = 1,
                                          .pPushConstantRanges = &constants};
-  check(gpu_->vk.vkCreatePipelineLayout(gpu_->handle, &whole, nullptr, layout_.address()), "create a layout");
+  layout_.create("create a layout", gpu_->vk.vkCreatePipelineLayout, &whole);
 }
 
 void Pipeline::create_pipeline(const Image& image, VkPipelineCache cache) {
@@ -87,8 +88,7 @@ void Pipeline::create_pipeline(const Image& image, VkPipelineCache cache) {
   if (image.header.needs_full_subgroups) stage.flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
   const VkComputePipelineCreateInfo info{
       .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO, .stage = stage, .layout = *layout_};
-  check(gpu_->vk.vkCreateComputePipelines(gpu_->handle, cache, 1, &info, nullptr, pipeline_.address()),
-        "compile a kernel");
+  pipeline_.create("compile a kernel", gpu_->vk.vkCreateComputePipelines, cache, 1U, &info);
 }
 
 }  // namespace kiln::vulkan

@@ -219,6 +219,16 @@ TEST_CASE_FIXTURE(Full, "runs and copies take wrapped buffers, and share the que
   CHECK(read(out, 0, 2) == Floats{2, 4});
 }
 
+TEST_CASE_FIXTURE(Full, "a copy within one buffer is refused where it overlaps itself") {
+  write(in, 0, Floats{1, 5});
+  const kiln_tensor source = wrap(in, 0, kPair);
+  kiln_tensor destination = wrap(in, 4);
+  check_failure(attempt(kiln_copy, runtime.get(), &source, &destination), KILN_INVALID_ARGUMENT, {"overlap"});
+  destination = wrap(in, 8);
+  must(kiln_copy, runtime.get(), &source, &destination);
+  CHECK(read(in, 0, 4) == Floats{1, 5, 1, 5});
+}
+
 TEST_CASE_FIXTURE(Bare, "kiln uses no feature that the host has not enabled") {
   const auto cast = [](const char* from, const char* to, int64_t dtype) {
     return node("Cast", {from}, {to}, {attribute("to", dtype)});

@@ -177,3 +177,13 @@ def test_tensor_of_another_runtime_is_refused():
     with pytest.raises(kiln.Error) as failure:
         model.run({"a": other.to_device(normal(4, 3)), "b": normal(4, 3)})
     assert failure.value.status == kiln.Status.INVALID_ARGUMENT
+
+
+@pytest.mark.parametrize("device", ["vulkan"], indirect=True)
+def test_float64_infinities_pass_through_no_instruction_that_leaves_them_unspecified(device):
+    model = kiln.load(parse("(double[3] x) => (y) { y = Neg(x) }"), device)
+    feeds = {"x": np.array([np.inf, np.nan, -1e300])}
+    np.testing.assert_array_equal(model.run(feeds)[0], -feeds["x"])
+    (listing,) = model.dump("spirv", feeds).values()
+    assert b"OpFNegate" in listing
+    assert b"PackDouble2x32" not in listing

@@ -15,6 +15,8 @@ LIBRARY = ctypes.CDLL(ROOT / "build/tests/vulkan/libvulkan.so.1")
 
 class Spy:
     limit_allocations = LIBRARY.spy_limit_allocations
+    limit_allocation_count = LIBRARY.spy_limit_allocation_count
+    require_portability = LIBRARY.spy_require_portability
 
     def take_counts(self, *functions):
         """How often each was called since it was last asked about."""

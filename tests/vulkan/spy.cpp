@@ -4,10 +4,14 @@
 #include <dlfcn.h>
 #include <vulkan/vulkan.h>
 
+#include <algorithm>
+#include <cstring>
 #include <map>
 #include <mutex>
 #include <string>
+#include <tuple>
 #include <type_traits>
+#include <vector>
 
 namespace {
 
@@ -19,6 +23,18 @@ struct Record {
 std::mutex mutex;
 std::map<std::string, Record> records;
 uint32_t largest_allocation = 0;
+uint32_t most_allocations = 0;
+bool is_portability_device = false;
+
+constexpr std::string_view kPortability = "VK_KHR_portability_subset";
+
+// The specification lets a call that fails leave anything in its outputs.
+template <class Last>
+void spoil(Last last) {
+  if constexpr (std::is_pointer_v<Last> && std::is_pointer_v<std::remove_pointer_t<Last>>) {
+    if (last) std::memset(static_cast<void*>(last), 0x5a, sizeof(void*));
+  }
+}
 
 // One is made for each function by its line.
 template <int line, class Function>
@@ -34,7 +50,10 @@ struct Watched<line, Result (*)(Arguments...)> {
       const std::scoped_lock lock(mutex);
       records[name].calls += 1;
       if constexpr (std::is_same_v<Result, VkResult>) {
-        if (records[name].failure != VK_SUCCESS) return records[name].failure;
+        if (records[name].failure != VK_SUCCESS) {
+          spoil(std::get<sizeof...(Arguments) - 1>(std::tuple(arguments...)));
+          return records[name].failure;
+        }
       }
     }
     return real(arguments...);
@@ -48,13 +67,17 @@ struct Watched<line, Result (*)(Arguments...)> {
 };
 
 PFN_vkGetDeviceProcAddr real_device_lookup;
+PFN_vkGetPhysicalDeviceProperties real_get_limits;
 PFN_vkGetPhysicalDeviceProperties2 real_get_properties;
+PFN_vkEnumerateDeviceExtensionProperties real_list_extensions;
+PFN_vkCreateDevice real_create_device;
+
+#define WATCH(function) \
+  if (name == #function) return Watched<__LINE__, PFN_##function>::replace(name, real)
 
 PFN_vkVoidFunction device_lookup(VkDevice device, const char* text) {
   const std::string name = text;
   const PFN_vkVoidFunction real = real_device_lookup(device, text);
-#define WATCH(function) \
-  if (name == #function) return Watched<__LINE__, PFN_##function>::replace(name, real)
   WATCH(vkAllocateMemory);
   WATCH(vkBeginCommandBuffer);
   WATCH(vkCmdCopyBuffer);
@@ -62,10 +85,13 @@ PFN_vkVoidFunction device_lookup(VkDevice device, const char* text) {
   WATCH(vkCmdPipelineBarrier);
   WATCH(vkCmdWriteTimestamp);
   WATCH(vkCreateComputePipelines);
+  WATCH(vkCreateDescriptorPool);
+  WATCH(vkCreateDescriptorSetLayout);
+  WATCH(vkCreateFence);
+  WATCH(vkCreatePipelineLayout);
   WATCH(vkFreeMemory);
   WATCH(vkGetPipelineCacheData);
   WATCH(vkQueueSubmit);
-#undef WATCH
   return real;
 }
 
@@ -75,6 +101,31 @@ void get_properties(VkPhysicalDevice device, VkPhysicalDeviceProperties2* proper
     if (next->sType != VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_3_PROPERTIES || largest_allocation == 0) continue;
     reinterpret_cast<VkPhysicalDeviceMaintenance3Properties*>(next)->maxMemoryAllocationSize = largest_allocation;
   }
+}
+
+void get_limits(VkPhysicalDevice device, VkPhysicalDeviceProperties* properties) {
+  real_get_limits(device, properties);
+  if (most_allocations > 0) properties->limits.maxMemoryAllocationCount = most_allocations;
+}
+
+// The first extension, of no use to kiln, gives way.
+VkResult list_extensions(VkPhysicalDevice device, const char* layer, uint32_t* count, VkExtensionProperties* list) {
+  const VkResult result = real_list_extensions(device, layer, count, list);
+  if (is_portability_device && list) {
+    *list = {};
+    kPortability.copy(list->extensionName, kPortability.size());
+  }
+  return result;
+}
+
+VkResult create_device(VkPhysicalDevice physical, const VkDeviceCreateInfo* info,
+                       const VkAllocationCallbacks* allocator, VkDevice* device) {
+  std::vector names(info->ppEnabledExtensionNames, info->ppEnabledExtensionNames + info->enabledExtensionCount);
+  if ((std::erase(names, kPortability) > 0) != is_portability_device) return VK_ERROR_INITIALIZATION_FAILED;
+  VkDeviceCreateInfo passed_on = *info;
+  passed_on.enabledExtensionCount = names.size();
+  passed_on.ppEnabledExtensionNames = names.data();
+  return real_create_device(physical, &passed_on, allocator, device);
 }
 
 template <class Function>
@@ -94,6 +145,10 @@ PFN_vkVoidFunction vkGetInstanceProcAddr(VkInstance instance, const char* text) 
   const PFN_vkVoidFunction real = lookup(instance, text);
   if (name == "vkGetDeviceProcAddr") return divert(real, real_device_lookup, device_lookup);
   if (name == "vkGetPhysicalDeviceProperties2") return divert(real, real_get_properties, get_properties);
+  if (name == "vkGetPhysicalDeviceProperties") return divert(real, real_get_limits, get_limits);
+  if (name == "vkEnumerateDeviceExtensionProperties") return divert(real, real_list_extensions, list_extensions);
+  if (name == "vkCreateDevice") return divert(real, real_create_device, create_device);
+  WATCH(vkEnumeratePhysicalDevices);
   return real;
 }
 
@@ -112,11 +167,14 @@ void spy_fail(const char* function, int result) {
 
 // For devices that are opened from now on.
 void spy_limit_allocations(uint32_t bytes) { largest_allocation = bytes; }
+void spy_limit_allocation_count(uint32_t count) { most_allocations = count; }
+void spy_require_portability() { is_portability_device = true; }
 
 void spy_reset() {
   const std::scoped_lock lock(mutex);
   records.clear();
-  largest_allocation = 0;
+  largest_allocation = most_allocations = 0;
+  is_portability_device = false;
 }
 
 }  // extern "C"

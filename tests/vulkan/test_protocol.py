@@ -113,6 +113,39 @@ def test_out_of_memory_is_reported_and_passes(spy):
     np.testing.assert_array_equal(model.run({"a": large * 3, "b": large})[0], large * 2)
 
 
+@pytest.mark.parametrize(
+    "made", ["ComputePipelines", "DescriptorPool", "DescriptorSetLayout", "Fence", "PipelineLayout"]
+)
+def test_what_a_failed_call_leaves_in_its_output_is_not_destroyed(spy, made):
+    model = kiln.load(difference(), "vulkan")
+    spy.fail(f"Create{made}", OUT_OF_DEVICE_MEMORY)
+    with pytest.raises(kiln.Error, match="out of memory"):
+        model.run({"a": A, "b": B})
+    spy.fail(f"Create{made}", 0)
+    np.testing.assert_array_equal(model.run({"a": A, "b": B})[0], A - B)
+
+
+def test_a_failure_to_list_devices_is_reported(spy):
+    spy.fail("EnumeratePhysicalDevices", OUT_OF_DEVICE_MEMORY)
+    with pytest.raises(kiln.Error, match="cannot list what the driver has"):
+        kiln.Runtime("vulkan")
+
+
+def test_the_limit_on_the_number_of_allocations_is_kept(spy):
+    spy.limit_allocation_count(3)
+    model, block = kiln.load(difference(), "vulkan"), np.zeros(2 << 20, np.float32)
+    kept = []
+    with pytest.raises(kiln.Error, match="allows no more allocations"):
+        kept.extend(model.to_device(block) for _ in range(4))
+    allocated, freed = spy.take_counts("AllocateMemory", "FreeMemory")
+    assert allocated - freed <= 3
+
+
+def test_a_device_with_the_portability_subset_is_made_with_it(spy):
+    spy.require_portability()
+    np.testing.assert_array_equal(kiln.load(difference(), "vulkan").run({"a": A, "b": B})[0], A - B)
+
+
 def test_a_lost_device_is_reported(spy):
     model = warmed_up(LAYERS, FEEDS, spy)
     spy.fail("QueueSubmit", DEVICE_LOST)

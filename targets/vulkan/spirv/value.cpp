@@ -120,9 +120,10 @@ Value bitcast(DType dtype, Value x) {
   const Id both = module.type(spv::OpTypeVector, {half, 2});
   if (x.is_pair()) {
     const Id words = module.compute(spv::OpCompositeConstruct, both, {x.id, x.high_id});
-    return {&module, dtype, module.compute(GLSLstd450PackDouble2x32, type_of(module, dtype), {words})};
+    // PackDouble2x32 would leave an infinity or a NaN unspecified.
+    return {&module, dtype, module.compute(spv::OpBitcast, type_of(module, dtype), {words})};
   }
-  const Id words = module.compute(GLSLstd450UnpackDouble2x32, both, {x.id});
+  const Id words = module.compute(spv::OpBitcast, both, {x.id});
   return {&module, dtype, module.compute(spv::OpCompositeExtract, half, {words, 0}),
           module.compute(spv::OpCompositeExtract, half, {words, 1})};
 }
