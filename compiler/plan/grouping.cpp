@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 #include <unordered_map>
+#include <utility>
 
 #include "compiler/plan/operands.h"
 #include "compiler/plan/siblings.h"
@@ -57,16 +58,32 @@ class ChainFinder {
         if (const std::optional<int> writer = only_writer(static_cast<int>(access->id))) candidates.insert(*writer);
       }
     };
-    // Latest first, so that all of a candidate's readers have been considered before it.
+    const auto can_join = [&](const std::set<int>& more) {
+      std::set<int> larger = members;
+      larger.insert(more.begin(), more.end());
+      const auto is_closed = [&](int n) {
+        return flow_.nests[n].step == flow_.nests[last].step &&
+               std::ranges::includes(larger, readers_.at(flow_.nests[n].output));
+      };
+      if (!std::ranges::all_of(more, is_closed)) return false;
+      const Group chain = group_of(larger);
+      return count_arguments(chain.nests, true) <= most_arguments_ && rules_.accepts_chain(chain);
+    };
+    // Latest first, so that all of a candidate's readers have been considered before it. One that is not worth a
+    // chain by itself, such as the sum in a softmax, gets a second chance with the large tensor that it reads.
+    std::optional<int> passed_over;
     for (admit(last); !candidates.empty() && members.size() < kMostNests;) {
       const int n = candidates.extract(std::prev(candidates.end())).value();
-      const Nest& nest = flow_.nests[n];
-      if (nest.is_update || flow_.nests[last].is_update) continue;
-      if (nest.step != flow_.nests[last].step || !std::ranges::includes(members, readers_.at(nest.output))) continue;
-      std::set<int> larger = members;
-      larger.insert(n);
-      const Group chain = group_of(larger);
-      if (count_arguments(chain.nests, true) <= most_arguments_ && rules_.accepts_chain(chain)) admit(n);
+      const std::optional<int> reader = std::exchange(passed_over, std::nullopt);
+      if (can_join({n})) {
+        admit(n);
+      } else if (reader && readers_.at(flow_.nests[n].output).contains(*reader) && can_join({n, *reader})) {
+        admit(*reader);
+        admit(n);
+        candidates.erase(n);
+      } else {
+        passed_over = n;
+      }
     }
     return group_of(members);
   }

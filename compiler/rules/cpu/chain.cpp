@@ -96,9 +96,10 @@ bool accepts_chain(const Group& group, const CpuTarget& cpu) {
   constexpr int64_t kNotWorthThreads = 1 << 17;
   const int64_t blocks = std::max<int64_t>(points_hint(chain.rows.front()) / chain.block, 1);
   const bool keeps_threads_busy = blocks >= 8 || operations < kNotWorthThreads;
-  const bool stays_in_cache =
-      passed / blocks <= cpu.l2_bytes / 2 && (shared <= cpu.l2_bytes * 5 / 8 || shared <= passed / 16);
-  return keeps_threads_busy && stays_in_cache;
+  const bool stays_in_cache = passed / blocks <= cpu.l2_bytes / 2 && shared <= cpu.l2_bytes * 5 / 8;
+  // Long attention spills into the next cache, which is still far better than a square of scores in memory.
+  const bool spares_memory = shared <= passed / 16 && (passed / blocks <= cpu.l2_bytes / 2 || blocks >= 64);
+  return keeps_threads_busy && (stays_in_cache || spares_memory);
 }
 
 std::string chain(Schedule& schedule, const CpuTarget& cpu) {

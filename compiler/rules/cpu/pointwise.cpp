@@ -25,14 +25,16 @@ std::optional<Tiling> pointwise(Domain& d) {
     d.narrow(axis, blocks);
     tile.push_back(cases);
   }
-  const Exprs unrolled = tile.empty() ? short_axes(d.nest(), others) : Exprs();
+  // A transpose goes by squares, so that it uses the whole of each cache line while it has it.
+  Expr across = find_transpose(d.nest().accesses(), d.buffers(), d.lane_axis(), others, 5).across;
+  const Exprs unrolled = tile.empty() ? short_axes(d.nest(), across.defined() ? Exprs{across} : others) : Exprs();
+  if (contains(unrolled, across)) across = {};
   std::ranges::copy(d.loops(unrolled), std::back_inserter(tile));
   others = without(others, unrolled);
 
   const int64_t cost = arithmetic_cost(d.nest().value) + 2;
   Tiling tiling{d.loops(others), cost * points_hint(unrolled)};
-  // A transpose goes by squares, so that it uses the whole of each cache line while it has it.
-  const Expr across = find_transpose(d.nest().accesses(), d.buffers(), d.lane_axis(), others, 5).across;
+
   const bool turns_in_registers = across.defined() && tile.empty() && cost * d.lanes() <= kMostInstructions;
   // Long arithmetic waits on its own results, unless other vectors fill the gaps.
   const bool is_bound_by_latency = unrolled.empty() && count_cases(d.nest().value) <= 2 && !across.defined() &&
