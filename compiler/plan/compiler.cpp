@@ -1,5 +1,7 @@
 #include "compiler/plan/compiler.h"
 
+#include <malloc.h>
+
 #include <algorithm>
 
 #include "compiler/expr/traverse.h"
@@ -122,12 +124,17 @@ Specialization Compiler::specialize(const Signature& signature) {
     Specialization result{std::move(stored->plan)};
     if (kernels_->fetch(stored->kernels, {}, result)) return result;
   }
-  const std::unique_ptr<Planned> planned = plan(signature, backend());
+  std::unique_ptr<Planned> planned = plan(signature, backend());
   StoredPlan made{std::move(planned->plan)};
   for (const PlannedLaunch* launch : planned->kernels) made.kernels.push_back(launch->identity);
   Specialization result{made.plan};
   kernels_->fetch(made.kernels, planned->kernels, result);
   stored_.store(signature, made, planned->stages);
+
+  // Compiling a whole model leaves megabytes of free heap, which its weights cannot use: they have another allocator.
+  constexpr int kManyKernels = 24;
+  planned.reset();
+  if (result.kernels_compiled >= kManyKernels) malloc_trim(0);
   return result;
 }
 

@@ -45,7 +45,7 @@ double fewest_seconds(const std::function<void()>& action) {
 }
 
 double flops_per_second() {
-  const FmaLoop loop = widest_fma_loop();
+  const FmaLoop loop = fma_loops().front();
   return static_cast<double>(loop.flops) / fewest_seconds(loop.run);
 }
 

@@ -42,11 +42,11 @@ using Neon = Loop<4, 24>;
 
 }  // namespace
 
-FmaLoop widest_fma_loop() {
+std::vector<FmaLoop> fma_loops() {
 #if defined(__x86_64__)
-  if (__builtin_cpu_supports("avx512f")) return {"AVX-512", Avx512::kFlops, run_avx512};
-  return {"AVX2", Avx2::kFlops, run_avx2};
+  if (!__builtin_cpu_supports("avx512f")) return {{"AVX2", "cpu", Avx2::kFlops, run_avx2}};
+  return {{"AVX-512", "cpu", Avx512::kFlops, run_avx512}, {"AVX2", "cpu:avx2", Avx2::kFlops, run_avx2}};
 #else
-  return {"NEON", Neon::kFlops, Neon::run};
+  return {{"NEON", "cpu", Neon::kFlops, Neon::run}};
 #endif
 }

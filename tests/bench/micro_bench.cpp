@@ -17,7 +17,8 @@ using Clock = std::chrono::steady_clock;
 // A model of float32 inputs with fixed shapes, compiled and bound to the host's memory.
 class Bound {
  public:
-  explicit Bound(const std::string& path) : model_(kiln::Runtime("cpu", 1), path), context_(model_) {
+  explicit Bound(const std::string& path, const char* device = "cpu")
+      : model_(kiln::Runtime(device, 1), path), context_(model_) {
     for (const kiln_value_info& info : model_.inputs()) inputs_.push_back(allocate(info));
     output_ = allocate(model_.outputs().at(0));
     context_.run(inputs_, std::span(&output_, 1));
@@ -76,10 +77,9 @@ std::vector<double> median_nanoseconds(const std::vector<std::function<void()>>&
   return medians;
 }
 
-void time_matmul(const std::string& folder, double seconds) {
-  const FmaLoop loop = widest_fma_loop();
-  Bound constant(folder + "/matmul_constant.onnx");
-  Bound variable(folder + "/matmul_variable.onnx");
+void time_matmul(const FmaLoop& loop, const std::string& folder, double seconds) {
+  Bound constant(folder + "/matmul_constant.onnx", loop.device);
+  Bound variable(folder + "/matmul_variable.onnx", loop.device);
   const std::vector<double> times =
       median_nanoseconds({loop.run, [&] { constant.run(); }, [&] { variable.run(); }}, seconds);
 
@@ -104,7 +104,7 @@ void time_call(const std::string& folder, double seconds) {
 int main(int argc, char** argv) {
   try {
     if (argc != 3) throw std::runtime_error("usage: micro_bench FOLDER SECONDS");
-    time_matmul(argv[1], std::stod(argv[2]));
+    for (const FmaLoop& loop : fma_loops()) time_matmul(loop, argv[1], std::stod(argv[2]));
     time_call(argv[1], std::stod(argv[2]));
     return 0;
   } catch (const std::exception& error) {
