@@ -30,22 +30,26 @@ void Context::begin_stack(int index) {
 
 void Context::push(int index, int item_slot) {
   const Array& item = slots_[item_slot];
-  const auto& [name, slot, when_empty] = program_.stacks[index];
+  const auto& [name, slot, when_empty, joins] = program_.stacks[index];
+  if (joins && std::ranges::equal(item.shape(), when_empty.shape())) return;
+  const bool has_rows = joins && item.rank > 0;
+  const std::span<const int64_t> row = item.shape().subspan(has_rows ? 1 : 0);
   Array& stack = slots_[slot];
   const int64_t rows = stack.dims[0];
   if (rows == 0) {
-    if (item.rank == kMaxRank) fail(Status::Unsupported, "\"{}\" has more than {} axes", name, kMaxRank);
+    if (row.size() == kMaxRank) fail(Status::Unsupported, "\"{}\" has more than {} axes", name, kMaxRank);
     stack.dtype = item.dtype;
-    stack.rank = item.rank + 1;
-    std::ranges::copy(item.shape(), stack.dims.begin() + 1);
-  } else if (item.dtype != stack.dtype || !std::ranges::equal(item.shape(), stack.shape().subspan(1))) {
+    stack.rank = static_cast<int>(row.size()) + 1;
+    std::ranges::copy(row, stack.dims.begin() + 1);
+  } else if (item.dtype != stack.dtype || !std::ranges::equal(row, stack.shape().subspan(1))) {
+    if (joins) fail(Status::InvalidArgument, "the items of \"{}\" must have one dtype and one rank", name);
     fail(Status::InvalidArgument, "\"{}\" stacks a value from each trip of a loop, which was {} and then {}", name,
          type_text(stack.dtype, stack.shape().subspan(1)), type_text(item.dtype, item.shape()));
   }
 
   const size_t used = stack.bytes();
   const Memory before = staging_[slot].memory;
-  stack.dims[0] = rows + 1;
+  stack.dims[0] = rows + (has_rows ? item.dims[0] : 1);
   stack.data = addresses_[slot] = stage(slot);
   if (stack.data != before.get()) {
     queue_->copy(stack.data, before.get(), used);

@@ -35,6 +35,7 @@ struct Program {
     std::string name;
     int slot;
     Array when_empty;
+    bool joins = false;  // a trip gives any number of rows instead, or something shaped like `when_empty` for none
   };
 
   std::vector<Port> inputs;

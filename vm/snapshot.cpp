@@ -18,28 +18,31 @@ struct Unmap {
   void operator()(std::byte* /*data*/) const { munmap(start, size); }
 };
 
-bool copy_file(int to, int from, size_t offset, size_t size) {
-  auto position = static_cast<off_t>(offset);
-  while (position < offset + size) {
-    if (sendfile(to, from, &position, offset + size - position) <= 0) return false;
+bool copy_file(int to, int from, size_t size) {
+  for (off_t position = 0; position < size;) {
+    if (sendfile(to, from, &position, size - position) <= 0) return false;
   }
   return true;
 }
 
 }  // namespace
 
-Memory map_snapshot(int descriptor, size_t offset, size_t size) {
+Memory map_in_place(int descriptor, size_t size) {
+  void* mapped = mmap(nullptr, size, PROT_READ, MAP_SHARED, descriptor, 0);
+  if (mapped == MAP_FAILED) return nullptr;
+  auto* start = static_cast<std::byte*>(mapped);
+  return {start, Unmap{start, size}};
+}
+
+Memory map_snapshot(int descriptor, size_t size) {
   // Writing past this limit would raise a signal in the host.
   if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) != 0 || size > limit.rlim_cur) return nullptr;
   const char* folder = secure_getenv("TMPDIR");
   const int copy = open(folder ? folder : "/var/tmp", O_TMPFILE | O_RDWR | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
   if (copy < 0) return nullptr;
-  const bool is_whole = copy_file(copy, descriptor, offset, size);
-  void* mapped = is_whole ? mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, copy, 0) : MAP_FAILED;
+  Memory mapped = copy_file(copy, descriptor, size) ? map_in_place(copy, size) : nullptr;
   close(copy);
-  if (mapped == MAP_FAILED) return nullptr;
-  auto* start = static_cast<std::byte*>(mapped);
-  return {start, Unmap{start, size}};
+  return mapped;
 }
 
 // Reading one page also maps some around it, so a margin goes too. Any that are in use come back by themselves.

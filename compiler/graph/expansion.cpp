@@ -1,82 +1,15 @@
 #include "compiler/graph/expansion.h"
 
 #include <algorithm>
-#include <cstring>
+#include <set>
+#include <unordered_map>
 
-#include "vm/error.h"
+#include "compiler/graph/expander.h"
 
 namespace kiln {
 namespace {
 
-using Attributes = decltype(Node::attributes);
 using Integers = std::vector<int64_t>;
-
-// Reads a node, and makes others that stand for it. They bear its name, which is what their errors show.
-class Expander {
- public:
-  Expander(const Node& node, Graph& graph, std::initializer_list<std::string_view> attributes)
-      : node_(node), graph_(graph) {
-    for (const auto& [name, value] : node.attributes) {
-      if (std::ranges::count(attributes, name) == 0)
-        refuse(fmt::format("has the unsupported attribute \"{}\"", name), Status::Unsupported);
-    }
-  }
-
-  [[noreturn]] void refuse(const std::string& fault, Status status = Status::InvalidModel) const {
-    fail(status, "node \"{}\" ({}) {}", node_.name, node_.op, fault);
-  }
-
-  void expect(size_t count, size_t expected, const char* what) const {
-    if (count != expected) refuse(fmt::format("has {} {}, and should have {}", count, what, expected));
-  }
-
-  ValueId input(size_t i) const {
-    if (maybe_input(i) == kNoValue) refuse(fmt::format("lacks input {}", i));
-    return node_.inputs[i];
-  }
-  ValueId maybe_input(size_t i) const { return i < node_.inputs.size() ? node_.inputs[i] : kNoValue; }
-  ValueId maybe_output(size_t i) const { return i < node_.outputs.size() ? node_.outputs[i] : kNoValue; }
-
-  template <class T>
-  const T& attribute(std::string_view name) const {
-    const auto found = node_.attributes.find(name);
-    if (found == node_.attributes.end()) refuse(fmt::format("lacks the attribute \"{}\"", name));
-    if (const T* value = std::get_if<T>(&found->second)) return *value;
-    refuse(fmt::format("has the wrong type of attribute \"{}\"", name));
-  }
-  const Subgraph& subgraph(std::string_view name) const { return *attribute<std::shared_ptr<const Subgraph>>(name); }
-
-  // One for each of `count` inputs or outputs, and 0 by default.
-  Integers integers(const char* name, size_t count) const {
-    if (!node_.attributes.contains(name)) return Integers(count);
-    expect(attribute<Integers>(name).size(), count, name);
-    return attribute<Integers>(name);
-  }
-
-  ValueId value(const char* role) const {
-    graph_.values.push_back({fmt::format("{} of {}", role, node_.name)});
-    return static_cast<ValueId>(graph_.values.size()) - 1;
-  }
-
-  ValueId constant(int64_t number, DType dtype = DType::Int64) const {
-    const ValueId id = value("a constant");
-    const Array array = Array::allocate(dtype, {});
-    std::memcpy(array.data, &number, array.bytes());
-    graph_.values[id].constant = array;
-    return id;
-  }
-
-  ValueId add(std::vector<Node>& nodes, const char* op, std::vector<ValueId> inputs, ValueId output,
-              Attributes attributes = {}) const {
-    constexpr int kOpset = 17;
-    nodes.push_back({node_.name, op, kOpset, std::move(inputs), {output}, std::move(attributes)});
-    return output;
-  }
-
- private:
-  const Node& node_;
-  Graph& graph_;
-};
 
 // Makes the loop count its trips in `trip`, and go on while that is below `trips` and the conditions hold. Any of
 // those three may be left out.
@@ -88,15 +21,37 @@ void count_trips(const Expander& e, WhileLoop& loop, ValueId trip, ValueId trips
   loop.next_test = e.add(loop.body, "kiln.Condition", {next, following, trips}, e.value("the test"));
 }
 
+// A state that trips only add to becomes a stack, so that none of them copies what the earlier ones made.
+void append_in_place(const Expander& e, WhileLoop& loop) {
+  std::unordered_map<ValueId, Node*> joins;
+  std::unordered_map<ValueId, int> reads;
+  for (Node& node : loop.body) {
+    if (node.op == "kiln.SequenceJoin" && !node.inputs.empty() && node.outputs.size() == 1)
+      joins[node.outputs[0]] = &node;
+    for (const ValueId value : values_read(node)) reads[value] += 1;
+  }
+  for (const WhileLoop::Carried& carried : loop.carried) reads[carried.next] += 1;
+  for (const WhileLoop::Stacked& stacked : loop.stacked) reads[stacked.item.value] += 1;
+
+  std::erase_if(loop.carried, [&](const WhileLoop::Carried& carried) {
+    const auto [initial, state, next, last] = carried;
+    if (!joins.contains(next) || last == kNoValue || reads[state] != 1 || reads[next] != 1) return false;
+    std::vector<ValueId>& parts = joins[next]->inputs;
+    if (parts.front() != state) return false;
+    parts.erase(parts.begin());
+    const Port nothing{.shape = std::vector<Port::Dim>{{.size = 0}}};
+    loop.stacked.push_back({{nothing, next}, e.value("a list"), true});
+    e.add(loop.after, "kiln.SequenceJoin", {initial, loop.stacked.back().stack}, last);
+    return true;
+  });
+}
+
 // Inputs: the most trips, a condition, the states. The body maps the trip, the condition and the states to the
 // condition, the states and the items.
 WhileLoop expand_plain_loop(const Node& node, Graph& graph) {
   const Expander e(node, graph, {"body"});
   const Subgraph& body = e.subgraph("body");
-  const size_t states = std::max<size_t>(node.inputs.size(), 2) - 2;
-  e.expect(body.inputs.size(), 2 + states, "inputs of its body");
-  e.expect(body.outputs.size(), std::max({body.outputs.size(), 1 + states, 1 + node.outputs.size()}),
-           "outputs of its body");
+  const size_t states = count_loop_states(e);
 
   WhileLoop loop{.body = body.nodes};
   const ValueId trips = e.maybe_input(0);
@@ -111,6 +66,7 @@ WhileLoop expand_plain_loop(const Node& node, Graph& graph) {
   for (size_t i = states; i < node.outputs.size(); ++i) {
     if (node.outputs[i] != kNoValue) loop.stacked.push_back({body.outputs[1 + i], node.outputs[i]});
   }
+  append_in_place(e, loop);
   return loop;
 }
 
@@ -157,6 +113,12 @@ WhileLoop expand_scan(const Node& node, Graph& graph) {
   return loop;
 }
 
+}  // namespace
+
+bool is_expanded(const Node& node) {
+  return node.op == "If" || node.op == "Loop" || node.op == "Scan" || node.op == "NonZero";
+}
+
 std::vector<const Subgraph*> subgraphs_of(const Node& node) {
   std::vector<const Subgraph*> subgraphs;
   for (const auto& [name, value] : node.attributes) {
@@ -164,12 +126,6 @@ std::vector<const Subgraph*> subgraphs_of(const Node& node) {
       subgraphs.push_back(subgraph->get());
   }
   return subgraphs;
-}
-
-}  // namespace
-
-bool is_expanded(const Node& node) {
-  return node.op == "If" || node.op == "Loop" || node.op == "Scan" || node.op == "NonZero";
 }
 
 std::vector<const Node*> all_nodes(const std::vector<Node>& nodes) {
@@ -188,6 +144,27 @@ std::vector<ValueId> values_read(const Node& node) {
     values.insert(values.end(), subgraph->captures.begin(), subgraph->captures.end());
   std::erase(values, kNoValue);
   return values;
+}
+
+std::vector<ValueId> captures_of(const Subgraph& subgraph) {
+  std::set<ValueId> values;
+  for (const GraphPort& output : subgraph.outputs) values.insert(output.value);
+  for (const Node& node : subgraph.nodes) std::ranges::copy(values_read(node), std::inserter(values, values.end()));
+  for (const Node& node : subgraph.nodes) {
+    for (const ValueId output : node.outputs) values.erase(output);
+  }
+  for (const ValueId input : subgraph.inputs) values.erase(input);
+  return {values.begin(), values.end()};
+}
+
+size_t count_loop_states(const Expander& e) {
+  const Node& node = e.node();
+  const Subgraph& body = e.subgraph("body");
+  const size_t states = std::max<size_t>(node.inputs.size(), 2) - 2;
+  e.expect(body.inputs.size(), 2 + states, "inputs of its body");
+  e.expect(body.outputs.size(), std::max({body.outputs.size(), 1 + states, 1 + node.outputs.size()}),
+           "outputs of its body");
+  return states;
 }
 
 Branches expand_if(const Node& node, Graph& graph) {

@@ -8,11 +8,19 @@
 // functions add values to the graph. The nodes that they give use the "kiln." ops of compiler/ops/control.cpp.
 namespace kiln {
 
+class Expander;
+
+// What the ops of such nodes mean.
+inline constexpr int kOpsetOfExpansions = 17;
+
 // If, Loop, Scan and NonZero.
 bool is_expanded(const Node& node);
 
+std::vector<const Subgraph*> subgraphs_of(const Node& node);
 // A node's inputs, and the outer values that its subgraphs read.
 std::vector<ValueId> values_read(const Node& node);
+// The values that a subgraph reads and that are neither its inputs nor made by its nodes.
+std::vector<ValueId> captures_of(const Subgraph& subgraph);
 // These nodes and those of their subgraphs, at any depth.
 std::vector<const Node*> all_nodes(const std::vector<Node>& nodes);
 
@@ -30,6 +38,7 @@ struct WhileLoop {
   struct Stacked {
     GraphPort item;
     ValueId stack;
+    bool joins = false;  // as in Program::Stack
   };
 
   std::vector<Node> before, body, after;
@@ -40,6 +49,8 @@ struct WhileLoop {
 };
 
 Branches expand_if(const Node& node, Graph& graph);
+// Of a Loop, which is refused unless its body has the inputs and outputs for them.
+size_t count_loop_states(const Expander& e);
 // A Loop or a Scan.
 WhileLoop expand_loop(const Node& node, Graph& graph);
 // The count, and then the positions, whose shape it decides.

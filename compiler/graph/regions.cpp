@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "compiler/graph/expansion.h"
+#include "compiler/graph/lower_sequences.h"
 #include "compiler/ops/registry.h"
 
 namespace kiln {
@@ -191,10 +192,10 @@ class Partitioner {
     const int test = copy_to_new_slot(loop.first_test);
     std::vector<Delivery> results{{loop.next_test, test}};
     Code begin, end_of_trip;
-    for (const auto& [item, stack] : loop.stacked) {
+    for (const auto& [item, stack, joins] : loop.stacked) {
       const int index = static_cast<int>(program_.stacks.size());
       about(stack).slot = new_slot();
-      program_.stacks.push_back({graph_.values[stack].name, about(stack).slot, empty_stack(item.port)});
+      program_.stacks.push_back({graph_.values[stack].name, about(stack).slot, empty_stack(item.port), joins});
       results.push_back({item.value, new_slot()});
       begin.push_back({Opcode::BeginStack, index});
       end_of_trip.push_back({Opcode::Push, index, results.back().slot});
@@ -244,6 +245,9 @@ class Partitioner {
 
 }  // namespace
 
-Partition partition(Graph& graph) { return Partitioner(graph).run(); }
+Partition partition(Graph& graph) {
+  lower_sequences(graph);
+  return Partitioner(graph).run();
+}
 
 }  // namespace kiln

@@ -2,32 +2,10 @@
 
 #include <algorithm>
 
-#include "compiler/onnx/message.h"
-#include "compiler/onnx/schema.h"
 #include "vm/error.h"
 
 namespace kiln::onnx {
 namespace {
-
-std::optional<Attribute> read_value(const Message<AttributeField>& attribute, const Storage& storage,
-                                    const ReadSubgraph& read_subgraph) {
-  using Field = AttributeField;
-  switch (static_cast<AttributeType>(attribute.integer(Field::Type))) {
-    case AttributeType::Float: return attribute.find<float>(Field::Float).value_or(0);
-    case AttributeType::Int: return attribute.integer(Field::Int);
-    case AttributeType::String: return std::string(attribute.bytes(Field::String));
-    case AttributeType::Tensor: return read_tensor(attribute.bytes(Field::Tensor), storage).array;
-    case AttributeType::SparseTensor: return read_sparse_tensor(attribute.bytes(Field::SparseTensor), storage).array;
-    case AttributeType::Graph: return std::make_shared<const Subgraph>(read_subgraph(attribute.bytes(Field::Graph)));
-    case AttributeType::Floats: return attribute.all<float>(Field::Floats);
-    case AttributeType::Ints: return attribute.all<int64_t>(Field::Ints);
-    case AttributeType::Strings: {
-      const auto strings = attribute.all<std::string_view>(Field::Strings);
-      return std::vector<std::string>(strings.begin(), strings.end());
-    }
-  }
-  return std::nullopt;
-}
 
 template <class T>
 Array array_of(DType dtype, std::span<const int64_t> shape, const T* values) {
@@ -43,19 +21,25 @@ Array array_of(DType dtype, const std::vector<T>& values) {
 
 }  // namespace
 
-Attributes read_attributes(std::span<const std::string_view> attributes, const Storage& storage,
-                           const ReadSubgraph& read_subgraph) {
-  Attributes result;
-  for (const std::string_view bytes : attributes) {
-    const Message<AttributeField> attribute(bytes);
-    const std::string_view name = attribute.bytes(AttributeField::Name);
-    if (attribute.integer(AttributeField::Type) == 0) fail(Status::InvalidModel, "attribute \"{}\" has no type", name);
-    std::optional<Attribute> value = read_value(attribute, storage, read_subgraph);
-    if (value && !result.emplace(name, std::move(*value)).second) {
-      fail(Status::InvalidModel, "attribute \"{}\" is given twice", name);
+std::optional<Attribute> read_attribute(const Message<AttributeField>& attribute, const Storage& storage) {
+  using Field = AttributeField;
+  if (attribute.integer(Field::Type) == 0)
+    fail(Status::InvalidModel, "attribute \"{}\" has no type", attribute.bytes(Field::Name));
+  switch (static_cast<AttributeType>(attribute.integer(Field::Type))) {
+    case AttributeType::Float: return attribute.find<float>(Field::Float).value_or(0);
+    case AttributeType::Int: return attribute.integer(Field::Int);
+    case AttributeType::String: return std::string(attribute.bytes(Field::String));
+    case AttributeType::Tensor: return read_tensor(attribute.bytes(Field::Tensor), storage).array;
+    case AttributeType::SparseTensor: return read_sparse_tensor(attribute.bytes(Field::SparseTensor), storage).array;
+    case AttributeType::Graph: break;
+    case AttributeType::Floats: return attribute.all<float>(Field::Floats);
+    case AttributeType::Ints: return attribute.all<int64_t>(Field::Ints);
+    case AttributeType::Strings: {
+      const auto strings = attribute.all<std::string_view>(Field::Strings);
+      return std::vector<std::string>(strings.begin(), strings.end());
     }
   }
-  return result;
+  return std::nullopt;
 }
 
 Array constant_from(const Attributes& attributes) {

@@ -1,10 +1,12 @@
 #include "compiler/onnx/external_data.h"
 
+#include <algorithm>
 #include <charconv>
 
 #include "compiler/onnx/context.h"
 #include "compiler/onnx/file.h"
 #include "compiler/onnx/message.h"
+#include "compiler/onnx/other_formats.h"
 #include "compiler/onnx/schema.h"
 
 namespace kiln::onnx {
@@ -38,8 +40,7 @@ Place read_place(std::span<const std::string_view> entries) {
   return place;
 }
 
-// The test is lexical, because model caches link each file of a folder to a blob that lies elsewhere.
-std::filesystem::path path_inside(const std::filesystem::path& folder, std::string_view location) {
+std::string relative_path(std::string_view location) {
   if (location.empty() || location.find('\0') != std::string_view::npos) {
     fail(Status::InvalidModel, "the location of its external data is not a file name");
   }
@@ -47,30 +48,77 @@ std::filesystem::path path_inside(const std::filesystem::path& folder, std::stri
   if (relative.has_root_path() || *relative.begin() == "..") {
     fail(Status::InvalidModel, "external data \"{}\" lies outside the model's folder", location);
   }
-  return folder / relative;
+  return relative;
+}
+
+bool is_within(const std::filesystem::path& path, const std::filesystem::path& folder) {
+  return !folder.empty() && std::ranges::mismatch(folder, path).in1 == folder.end();
+}
+
+// Empty if the path leads nowhere.
+std::filesystem::path resolved(const std::filesystem::path& path) {
+  std::error_code unknown;
+  return std::filesystem::canonical(path, unknown);
+}
+
+// In a Hugging Face cache, each file of a model is a link into CACHE/REPOSITORY/blobs, where it may be a further link
+// into CACHE/blobs.
+std::vector<std::filesystem::path> homes_of(const std::filesystem::path& model) {
+  const std::filesystem::path folder = resolved(model.parent_path() / ".");
+  std::error_code no_link;
+  const std::filesystem::path link = std::filesystem::read_symlink(model, no_link);
+  if (no_link) return {folder};
+  const std::filesystem::path blobs = resolved((folder / link).parent_path());
+  const std::filesystem::path marker = resolved(blobs / "../../blobs/.huggingface-shared-blobs");
+  const bool is_shared =
+      blobs.filename() == "blobs" && marker.parent_path() == blobs.parent_path().parent_path() / "blobs";
+  return {folder, blobs, is_shared ? marker.parent_path() : folder};
 }
 
 }  // namespace
 
-Memory read_external_data(std::span<const std::string_view> entries, size_t size,
-                          const std::optional<std::filesystem::path>& folder) {
+ExternalData::ExternalData(const std::filesystem::path& model)
+    : folder_(model.parent_path()), homes_(homes_of(model)) {}
+
+Memory ExternalData::read(std::span<const std::string_view> entries, size_t size) {
   const Place place = read_place(entries);
-  if (!folder) {
-    fail(Status::Unsupported, "its data is in the external file \"{}\": load the model from its path, not from memory",
-         place.location);
-  }
   if (place.length.value_or(size) != size) {
     fail(Status::InvalidModel, "its shape needs {} bytes, but its external data has {}", size, *place.length);
   }
-  const std::filesystem::path path = path_inside(*folder, place.location);
-  return reading("external data", path.native(), [&] {
-    const size_t available = size_of_file(path);
-    if (place.offset > available || size > available - place.offset) {
-      fail(Status::InvalidModel, "the file is truncated: it has {} bytes, and the tensor needs {} from offset {}",
-           available, size, place.offset);
-    }
-    return read_file(path, place.offset, size);
-  });
+  const std::string location = relative_path(place.location);
+  if (folder_) {
+    const std::filesystem::path path = *folder_ / location;
+    return reading("external data", path.native(), [&] { return read_from_file(path, place.offset, size); });
+  }
+  if (!reader_) {
+    fail(Status::Unsupported,
+         "its data is in the external file \"{}\": load the model from its path, or give a callback that reads it",
+         location);
+  }
+  Memory data = allocate_host(size);
+  reading("external data", location, [&] { reader_(location, place.offset, {data.get(), size}); });
+  return data;
+}
+
+const ExternalData::File& ExternalData::open(const std::filesystem::path& path) {
+  const size_t size = size_of_file(path);
+  const std::filesystem::path target = resolved(path);
+  if (const auto found = files_.find(target); found != files_.end()) return found->second;
+  if (std::ranges::none_of(homes_, [&](const auto& home) { return is_within(target, home); })) {
+    fail(Status::InvalidModel, "it is a link that leads outside the model's folder");
+  }
+  return files_[target] = {size >= kWorthMapping ? map_file(target, size) : read_file(target, size), size};
+}
+
+Memory ExternalData::read_from_file(const std::filesystem::path& path, size_t offset, size_t size) {
+  const File& file = open(path);
+  const auto stand_in = recognize_stand_in({reinterpret_cast<const char*>(file.data.get()), file.size});
+  if (stand_in) fail(Status::IoError, "it is not the weights but {}", *stand_in);
+  if (offset > file.size || size > file.size - offset) {
+    fail(Status::InvalidModel, "the file is truncated: it has {} bytes, and the tensor needs {} from offset {}",
+         file.size, size, offset);
+  }
+  return {file.data, file.data.get() + offset};
 }
 
 }  // namespace kiln::onnx

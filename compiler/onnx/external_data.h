@@ -1,17 +1,49 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
+#include <functional>
+#include <map>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "vm/memory.h"
 
 namespace kiln::onnx {
 
-// Reads the `size` bytes that a TensorProto's external_data entries place in a file under the model's folder.
-Memory read_external_data(std::span<const std::string_view> entries, size_t size,
-                          const std::optional<std::filesystem::path>& folder);
+// Fills `destination` from an offset in a file, or raises an Error. The location is relative and has no "..".
+using ExternalReader =
+    std::function<void(const std::string& location, uint64_t offset, std::span<std::byte> destination)>;
+
+// The weights that a model keeps in other files.
+class ExternalData {
+ public:
+  // For a model in a file. Its data must lie under the same folder or, if the model is a link, under the folder that
+  // it points into: a model cache links every file to a blob, and keeps the blobs together.
+  explicit ExternalData(const std::filesystem::path& model);
+  // For a model in memory. Without a reader it can have no such weights.
+  explicit ExternalData(ExternalReader reader) : reader_(std::move(reader)) {}
+
+  // The `size` bytes that a TensorProto's external_data entries point to. They may be read-only.
+  Memory read(std::span<const std::string_view> entries, size_t size);
+
+ private:
+  struct File {
+    Memory data;
+    size_t size = 0;
+  };
+
+  const File& open(const std::filesystem::path& path);
+  Memory read_from_file(const std::filesystem::path& path, size_t offset, size_t size);
+
+  ExternalReader reader_;
+  std::optional<std::filesystem::path> folder_;
+  std::vector<std::filesystem::path> homes_;
+  std::map<std::filesystem::path, File> files_;  // each is mapped once, for all its tensors
+};
 
 }  // namespace kiln::onnx

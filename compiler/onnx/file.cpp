@@ -13,6 +13,14 @@ namespace {
 
 [[noreturn]] void fail_to_read(const std::string& reason) { fail(Status::IoError, "cannot read the file: {}", reason); }
 
+using File = std::unique_ptr<FILE, int (*)(FILE*)>;
+
+File open_file(const std::filesystem::path& path) {
+  File file(std::fopen(path.c_str(), "rbe"), std::fclose);
+  if (!file) fail_to_read(std::generic_category().message(errno));
+  return file;
+}
+
 }  // namespace
 
 size_t size_of_file(const std::filesystem::path& path) {
@@ -23,14 +31,16 @@ size_t size_of_file(const std::filesystem::path& path) {
   return size;
 }
 
-Memory read_file(const std::filesystem::path& path, size_t offset, size_t size) {
-  const std::unique_ptr<FILE, int (*)(FILE*)> file(std::fopen(path.c_str(), "rbe"), std::fclose);
-  if (!file || fseeko(file.get(), static_cast<off_t>(offset), SEEK_SET) != 0) {
-    fail_to_read(std::generic_category().message(errno));
-  }
-  constexpr size_t kWorthMapping = size_t{1} << 20;
-  if (Memory snapshot = size >= kWorthMapping ? map_snapshot(fileno(file.get()), offset, size) : nullptr)
-    return snapshot;
+Memory map_file(const std::filesystem::path& path, size_t size) {
+  const File file = open_file(path);
+  Memory data = map_in_place(fileno(file.get()), size);
+  if (!data) fail_to_read(std::generic_category().message(errno));
+  return data;
+}
+
+Memory read_file(const std::filesystem::path& path, size_t size) {
+  const File file = open_file(path);
+  if (Memory snapshot = size >= kWorthMapping ? map_snapshot(fileno(file.get()), size) : nullptr) return snapshot;
   Memory data = allocate_host(size);
   if (std::fread(data.get(), 1, size, file.get()) != size) {
     fail_to_read(std::feof(file.get()) ? "it shrank while being read" : std::generic_category().message(errno));

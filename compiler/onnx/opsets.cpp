@@ -1,5 +1,6 @@
 #include "compiler/onnx/opsets.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "compiler/onnx/message.h"
@@ -17,17 +18,20 @@ std::string_view spelled_out(std::string_view domain) { return domain.empty() ? 
 
 }  // namespace
 
-Opsets::Opsets(std::span<const std::string_view> imports) {
-  if (imports.empty()) fail(Status::InvalidModel, "the model has no opset import, so it may be truncated");
+Opsets::Opsets(std::span<const std::string_view> imports, const Opsets* of_model) : of_model_(of_model) {
+  if (imports.empty() && !of_model) fail(Status::InvalidModel, "the model has no opset import, so it may be truncated");
   for (const std::string_view bytes : imports) {
     const Message<OpsetField> opset(bytes);
-    versions_[spelled_out(opset.bytes(OpsetField::Domain))] = opset.integer(OpsetField::Version);
+    const int64_t version = opset.integer(OpsetField::Version);
+    int64_t& highest = versions_.try_emplace(spelled_out(opset.bytes(OpsetField::Domain)), version).first->second;
+    highest = std::max(highest, version);
   }
 }
 
 int Opsets::version_of(std::string_view domain) const {
   domain = spelled_out(domain);
   const auto found = versions_.find(domain);
+  if (found == versions_.end() && of_model_) return of_model_->version_of(domain);
   if (found == versions_.end()) fail(Status::InvalidModel, "the model has no opset import for domain \"{}\"", domain);
   const int64_t version = found->second;
   if (version < 0 || !std::in_range<int>(version)) {
@@ -37,6 +41,13 @@ int Opsets::version_of(std::string_view domain) const {
     fail(Status::Unsupported, "opset {} is too old: convert the model to opset {} or later", version, kOldestOpset);
   }
   return static_cast<int>(version);
+}
+
+std::string Opsets::text() const {
+  std::string text;
+  for (const auto& [domain, version] : versions_)
+    text += fmt::format("{}{} {}", text.empty() ? "" : ", ", domain, version);
+  return text;
 }
 
 std::string qualified_op(std::string_view domain, std::string_view op) {

@@ -8,16 +8,19 @@
 
 namespace kiln::onnx {
 
-// The version of each domain that a model imports. The default domain may be spelled "" or "ai.onnx".
+// The version of each domain that a model or a function imports. The default domain may be spelled "" or "ai.onnx".
 class Opsets {
  public:
-  // From OperatorSetIdProtos, whose bytes must outlive this.
-  explicit Opsets(std::span<const std::string_view> imports);
+  // From OperatorSetIdProtos, whose bytes must outlive this. A function has its model's for any that it leaves out.
+  explicit Opsets(std::span<const std::string_view> imports, const Opsets* of_model = nullptr);
 
   // Fails if the domain is not imported, or at a version that kiln does not read.
   int version_of(std::string_view domain) const;
+  // Such as "ai.onnx 17, com.microsoft 1".
+  std::string text() const;
 
  private:
+  const Opsets* of_model_;
   std::map<std::string_view, int64_t> versions_;
 };
 

@@ -1,12 +1,10 @@
 #include "compiler/onnx/read_graph.h"
 
-#include <unordered_map>
-
+#include "compiler/graph/expansion.h"
 #include "compiler/onnx/attribute.h"
 #include "compiler/onnx/context.h"
-#include "compiler/onnx/message.h"
 #include "compiler/onnx/port.h"
-#include "compiler/onnx/schema.h"
+#include "compiler/onnx/scope.h"
 #include "compiler/onnx/sort_nodes.h"
 
 namespace kiln::onnx {
@@ -23,123 +21,213 @@ std::string_view label_of(const NodeMessage& node) {
   return outputs.empty() ? node.bytes(NodeField::OpType) : outputs.front();
 }
 
-// Reading and partitioning recurse once for each level.
-constexpr int kMostNesting = 24;
+std::vector<ValueId> find_operands(const NodeMessage& node, NodeField field, const Scope& scope) {
+  std::vector<ValueId> ids;
+  for (const Bytes name : node.all<Bytes>(field)) ids.push_back(name.empty() ? kNoValue : scope.find("value", name));
+  return ids;
+}
 
-// Reads one scope: the model's graph, or a subgraph within `outer`. All scopes add their values to one graph.
+void check_call(const Function& function, const Node& call, const Frame& caller) {
+  for (const Frame* frame = &caller; frame; frame = frame->caller) {
+    if (frame->function == &function) fail(Status::InvalidModel, "function \"{}\" calls itself", function.name);
+  }
+  if (call.inputs.size() > function.inputs.size() || call.outputs.size() > function.outputs.size()) {
+    fail(Status::InvalidModel, "it has {} inputs and {} outputs, but function \"{}\" has {} and {}", call.inputs.size(),
+         call.outputs.size(), function.name, function.inputs.size(), function.outputs.size());
+  }
+}
+
 class GraphReader {
  public:
-  GraphReader(const Opsets& opsets, const Storage& storage, Graph& graph, GraphReader* outer = nullptr)
-      : opsets_(opsets), storage_(storage), graph_(graph), outer_(outer), depth_(outer ? outer->depth_ + 1 : 0) {}
+  GraphReader(const Functions& functions, const Storage& storage, Obstacles* obstacles)
+      : functions_(functions), storage_(storage), obstacles_(obstacles) {}
 
-  Subgraph read(const Message<GraphField>& graph) && {
-    if (depth_ > kMostNesting) fail(Status::Unsupported, "subgraphs are nested more than {} deep", kMostNesting);
-    for (const Bytes bytes : graph.all<Bytes>(GraphField::Initializer)) add_constant(read_tensor(bytes, storage_));
-    for (const Bytes bytes : graph.all<Bytes>(GraphField::SparseInitializer)) {
-      add_constant(read_sparse_tensor(bytes, storage_));
-    }
-    for (const Bytes bytes : graph.all<Bytes>(GraphField::Input)) add_input(bytes);
-
-    // A node may come before the ones that it reads, so every output is defined before any input is looked up.
-    const std::vector<Bytes> nodes = graph.all<Bytes>(GraphField::Node);
-    for (const Bytes bytes : nodes) define_outputs(NodeMessage(bytes));
-    for (const Bytes bytes : nodes) {
-      const NodeMessage node(bytes);
-      reading("node", label_of(node), [&] { add_node(node); });
-    }
-
-    for (const Bytes bytes : graph.all<Bytes>(GraphField::Output)) {
-      scope_.outputs.push_back({read_output_port(bytes), find("output", read_port_name(bytes))});
-    }
-    sort_nodes(scope_.nodes, graph_.values);
-    return std::move(scope_);
+  Graph read_model(Bytes bytes, const Opsets& opsets) && {
+    const Frame frame{opsets};
+    Subgraph top = read_graph(Message<GraphField>(bytes), Scope(frame, graph_.values));
+    graph_.nodes = std::move(top.nodes);
+    graph_.outputs = std::move(top.outputs);
+    return std::move(graph_);
   }
 
  private:
-  ValueId define(std::string_view name) {
-    if (name.empty()) fail(Status::InvalidModel, "an input or initializer has no name");
-    const auto id = static_cast<ValueId>(graph_.values.size());
-    if (!ids_.emplace(name, id).second) fail(Status::InvalidModel, "value \"{}\" is defined twice", name);
-    graph_.values.push_back({.name = std::string(name)});
-    return id;
-  }
+  void attempt(const auto& read) { obstacles_ ? obstacles_->note_failure_of(read) : read(); }
 
-  ValueId find(std::string_view role, std::string_view name) {
-    if (const auto found = ids_.find(name); found != ids_.end()) return found->second;
-    if (!outer_) fail(Status::InvalidModel, "{} \"{}\" is not defined anywhere", role, name);
-    const ValueId captured = outer_->find(role, name);
-    scope_.captures.push_back(captured);
-    return ids_[name] = captured;
-  }
+  // ---- Graphs ----
 
-  std::vector<ValueId> find_operands(const NodeMessage& node, NodeField field) {
-    std::vector<ValueId> ids;
-    for (const std::string_view name : node.all<std::string_view>(field)) {
-      ids.push_back(name.empty() ? kNoValue : find("value", name));
+  Subgraph read_graph(const Message<GraphField>& graph, Scope scope) {
+    for (const Bytes bytes : graph.all<Bytes>(GraphField::Initializer)) add_constant(bytes, bytes, read_tensor, scope);
+    for (const Bytes bytes : graph.all<Bytes>(GraphField::SparseInitializer)) {
+      add_constant(bytes, Message<SparseTensorField>(bytes).bytes(SparseTensorField::Values), read_sparse_tensor,
+                   scope);
     }
-    return ids;
+
+    Subgraph result;
+    for (const Bytes bytes : graph.all<Bytes>(GraphField::Input)) add_input(bytes, scope, result);
+    const std::vector<Bytes> nodes = graph.all<Bytes>(GraphField::Node);
+    std::map<Bytes, ValueId> none;
+    define_outputs(nodes, scope, none);
+    add_nodes(nodes, scope, result.nodes);
+    for (const Bytes bytes : graph.all<Bytes>(GraphField::Output)) {
+      result.outputs.push_back({.value = find_result(read_port_name(bytes), scope)});
+      attempt([&] { result.outputs.back().port = read_output_port(bytes); });
+    }
+    sort_nodes(result.nodes, graph_.values);
+    result.captures = captures_of(result);
+    return result;
   }
 
-  void add_constant(NamedArray constant) {
-    const ValueId id = define(constant.name);
-    graph_.values[id].constant = std::move(constant.array);
+  std::shared_ptr<const Subgraph> read_subgraph(Bytes bytes, const Scope& outer) {
+    if (++subgraph_depth_ > kMostNestedSubgraphs) {
+      fail(Status::Unsupported, "subgraphs are nested more than {} deep", kMostNestedSubgraphs);
+    }
+    auto subgraph = std::make_shared<const Subgraph>(read_graph(Message<GraphField>(bytes), outer.inner()));
+    --subgraph_depth_;
+    return subgraph;
+  }
+
+  void add_constant(Bytes bytes, Bytes named_tensor, decltype(read_tensor) read, Scope& scope) {
+    const ValueId id = define(Message<TensorField>(named_tensor).bytes(TensorField::Name), scope);
+    graph_.values[id].constant.emplace();
+    attempt([&] { graph_.values[id].constant = read(bytes, storage_).array; });
   }
 
   // Up to IR version 3, every initializer had to be listed as an input too.
-  void add_input(Bytes bytes) {
+  void add_input(Bytes bytes, Scope& scope, Subgraph& subgraph) {
     const std::string_view name = read_port_name(bytes);
-    const auto found = ids_.find(name);
-    if (found != ids_.end() && graph_.values[found->second].constant) return;
-    if (outer_) return scope_.inputs.push_back(define(name));
-    graph_.inputs.push_back({read_input_port(bytes), define(name)});
+    if (scope.has_own(name) && graph_.values[scope.find("input", name)].constant) return;
+    if (subgraph_depth_ > 0) return subgraph.inputs.push_back(define(name, scope));
+    graph_.inputs.push_back({.value = define(name, scope)});
+    attempt([&] { graph_.inputs.back().port = read_input_port(bytes); });
   }
 
-  void define_outputs(const NodeMessage& node) {
-    for (const std::string_view name : node.all<std::string_view>(NodeField::Output)) {
-      if (!name.empty()) define(name);
+  ValueId define(std::string_view name, Scope& scope) {
+    storage_.allowance.add_bytes(scope.frame().prefix.size());
+    return scope.define(name);
+  }
+
+  static ValueId find_result(std::string_view name, const Scope& scope) {
+    const ValueId value = scope.find("output", name);
+    if (value == kNoValue) fail(Status::InvalidModel, "output \"{}\" is an input that the call leaves out", name);
+    return value;
+  }
+
+  // ---- Nodes ----
+
+  // A node may come before the ones that it reads, so every output is defined before any input is looked up.
+  // Those in `results` are values of a function's caller, and are taken out as they are met.
+  void define_outputs(std::span<const Bytes> nodes, Scope& scope, std::map<Bytes, ValueId>& results) {
+    for (const Bytes bytes : nodes) {
+      storage_.allowance.add_node(call_depth_ > 0);
+      for (const std::string_view name : NodeMessage(bytes).all<std::string_view>(NodeField::Output)) {
+        if (const auto result = results.extract(name)) {
+          scope.bind(name, result.mapped());
+        } else if (!name.empty()) {
+          define(name, scope);
+        }
+      }
     }
   }
 
-  void add_node(const NodeMessage& message) {
+  void add_nodes(std::span<const Bytes> messages, const Scope& scope, std::vector<Node>& nodes) {
+    for (const Bytes bytes : messages) {
+      const NodeMessage message(bytes);
+      reading("node", label_of(message), [&] { add_node(message, scope, nodes); });
+    }
+  }
+
+  void add_node(const NodeMessage& message, const Scope& scope, std::vector<Node>& nodes) {
     const std::string_view domain = message.bytes(NodeField::Domain);
     const std::string_view op = message.bytes(NodeField::OpType);
     if (op.empty()) fail(Status::InvalidModel, "it has no op type");
-    const auto read_subgraph = [&](Bytes bytes) {
-      return GraphReader(opsets_, storage_, graph_, this).read(Message<GraphField>(bytes));
-    };
-    Node node{
-        .name = std::string(label_of(message)),
-        .op = qualified_op(domain, op),
-        .opset = opsets_.version_of(domain),
-        .inputs = find_operands(message, NodeField::Input),
-        .outputs = find_operands(message, NodeField::Output),
-        .attributes = read_attributes(message.all<Bytes>(NodeField::Attribute), storage_, read_subgraph),
-    };
-    if (node.op != "Constant") return scope_.nodes.push_back(std::move(node));
+    storage_.allowance.add_bytes(scope.frame().prefix.size());
+    Node node{.name = scope.frame().prefix + text_of(label_of(message)),
+              .op = text_of(qualified_op(domain, op)),
+              .inputs = find_operands(message, NodeField::Input, scope),
+              .outputs = find_operands(message, NodeField::Output, scope)};
+    if (const Function* function = functions_.find(message)) {
+      return add_call(*function, node, scope.arguments_of(message), scope.frame(), nodes);
+    }
+    if (const std::string_view overload = message.bytes(NodeField::Overload); !overload.empty()) {
+      fail(Status::InvalidModel, "the model has no function \"{}\" with the overload \"{}\"", node.op, overload);
+    }
 
+    attempt([&] { node.opset = scope.frame().opsets.version_of(domain); });
+    const bool is_whole = read_attributes(scope.arguments_of(message), scope, node.attributes);
+    if (node.op != "Constant") return nodes.push_back(std::move(node));
     if (!node.inputs.empty() || node.outputs.size() != 1 || node.outputs[0] == kNoValue) {
       fail(Status::InvalidModel, "a Constant should have no input and one output");
     }
-    graph_.values[node.outputs[0]].constant = constant_from(node.attributes);
+    if (is_whole) attempt([&] { graph_.values[node.outputs[0]].constant = constant_from(node.attributes); });
   }
 
-  const Opsets& opsets_;
+  // Returns whether no obstacle was in the way.
+  bool read_attributes(const Arguments& arguments, const Scope& scope, Attributes& attributes) {
+    size_t unread = arguments.size();
+    for (const auto& [name, argument] : arguments) {
+      if (argument.scope != &scope) storage_.allowance.add_bytes(argument.bytes.size());
+      const Message<AttributeField> attribute(argument.bytes);
+      if (static_cast<AttributeType>(attribute.integer(AttributeField::Type)) == AttributeType::Graph) {
+        attributes.emplace(name, read_subgraph(attribute.bytes(AttributeField::Graph), *argument.scope));
+      }
+      attempt([&] {
+        if (std::optional<Attribute> value = read_attribute(attribute, storage_)) attributes.emplace(name, *value);
+        --unread;
+      });
+    }
+    return unread == 0;
+  }
+
+  // ---- Functions ----
+
+  void add_call(const Function& function, const Node& call, Arguments arguments, const Frame& caller,
+                std::vector<Node>& nodes) {
+    check_call(function, call, caller);
+    if (++call_depth_ > kMostNestedCalls) {
+      fail(Status::Unsupported, "calls of functions are nested more than {} deep", kMostNestedCalls);
+    }
+    storage_.allowance.add_bytes(function.size);
+
+    Frame frame{function.opsets, &function, &caller, call.name + "/", std::move(arguments)};
+    Scope scope(frame, graph_.values);
+    for (const Bytes bytes : function.default_attributes) {
+      frame.arguments.emplace(Message<AttributeField>(bytes).bytes(AttributeField::Name), Argument{bytes, &scope});
+    }
+    for (size_t i = 0; i < function.inputs.size(); ++i) {
+      scope.bind(function.inputs[i], i < call.inputs.size() ? call.inputs[i] : kNoValue);
+    }
+    std::map<Bytes, ValueId> unmade;
+    for (size_t i = 0; i < call.outputs.size(); ++i) {
+      if (call.outputs[i] != kNoValue) unmade.emplace(function.outputs[i], call.outputs[i]);
+    }
+    define_outputs(function.nodes, scope, unmade);
+    add_nodes(function.nodes, scope, nodes);
+
+    // An output that repeats an input or another output has no node of its own yet.
+    for (size_t i = 0; i < call.outputs.size(); ++i) {
+      if (call.outputs[i] == kNoValue) continue;
+      const ValueId result = find_result(function.outputs[i], scope);
+      if (result == call.outputs[i] && !unmade.contains(function.outputs[i])) continue;
+      storage_.allowance.add_node(true);
+      storage_.allowance.add_bytes(call.name.size());
+      nodes.push_back({call.name, "Identity", kOpsetOfExpansions, {result}, {call.outputs[i]}});
+    }
+    --call_depth_;
+  }
+
+  const Functions& functions_;
   const Storage& storage_;
-  Graph& graph_;
-  GraphReader* outer_;
-  int depth_;
-  Subgraph scope_;
-  std::unordered_map<std::string_view, ValueId> ids_;
+  Obstacles* obstacles_;
+  Graph graph_;
+  int subgraph_depth_ = 0;
+  int call_depth_ = 0;
 };
 
 }  // namespace
 
-Graph read_graph(std::string_view bytes, const Opsets& opsets, const Storage& storage) {
-  Graph graph;
-  Subgraph top = GraphReader(opsets, storage, graph).read(Message<GraphField>(bytes));
-  graph.nodes = std::move(top.nodes);
-  graph.outputs = std::move(top.outputs);
-  return graph;
+Graph read_graph(std::string_view bytes, const Opsets& opsets, const Functions& functions, const Storage& storage,
+                 Obstacles* obstacles) {
+  return GraphReader(functions, storage, obstacles).read_model(bytes, opsets);
 }
 
 }  // namespace kiln::onnx

@@ -1,11 +1,13 @@
 #include "compiler/onnx/reader.h"
 
 #include <algorithm>
+#include <set>
 
 #include "compiler/onnx/context.h"
 #include "compiler/onnx/file.h"
 #include "compiler/onnx/message.h"
 #include "compiler/onnx/other_formats.h"
+#include "compiler/onnx/port.h"
 #include "compiler/onnx/read_graph.h"
 #include "compiler/onnx/schema.h"
 
@@ -37,30 +39,61 @@ std::string_view find_graph(std::string_view file) {
   refuse(file, "there is no graph, so this is truncated or not an ONNX model");
 }
 
-Graph read_model(const Storage& storage, size_t size) {
-  const std::string_view file(reinterpret_cast<const char*>(storage.file.get()), size);
+void describe(const Message<ModelField>& model, const Opsets& opsets, const Functions& functions, Survey& survey) {
+  const std::string_view producer = model.bytes(ModelField::ProducerName);
+  const std::string_view version = model.bytes(ModelField::ProducerVersion);
+  survey.format = fmt::format("IR version {}; opsets {}", model.integer(ModelField::IrVersion), opsets.text());
+  if (functions.count() > 0) survey.format += fmt::format("; functions: {}", functions.count());
+  if (!producer.empty()) survey.format += fmt::format("; from {}{}{}", producer, version.empty() ? "" : " ", version);
+
+  const Message<GraphField> graph(model.bytes(ModelField::Graph));
+  std::set<std::string_view> fed;
+  for (const GraphPort& input : survey.graph.inputs) fed.insert(survey.graph.values[input.value].name);
+  for (const std::string_view port : graph.all<std::string_view>(GraphField::Input)) {
+    if (fed.contains(text_of(read_port_name(port)))) survey.inputs.push_back(read_port_text(port));
+  }
+  for (const std::string_view port : graph.all<std::string_view>(GraphField::Output)) {
+    survey.outputs.push_back(read_port_text(port));
+    survey.obstacles.note_failure_of([&] { require_tensor("output", port); });
+  }
+}
+
+// Only with `is_survey` does it fill in more than the graph.
+Survey read_model(const Memory& bytes, size_t size, ExternalData external, bool is_survey) {
+  const std::string_view file(reinterpret_cast<const char*>(bytes.get()), size);
   try {
     const std::string_view graph = find_graph(file);
-    const Opsets opsets(Message<ModelField>(file).all<std::string_view>(ModelField::OpsetImport));
-    return read_graph(graph, opsets, storage);
+    const Message<ModelField> model(file);
+    const Opsets opsets(model.all<std::string_view>(ModelField::OpsetImport));
+    const Functions functions(model.all<std::string_view>(ModelField::Functions), opsets);
+    Allowance allowance(size);
+    Survey survey;
+    survey.graph =
+        read_graph(graph, opsets, functions, {bytes, external, allowance}, is_survey ? &survey.obstacles : nullptr);
+    if (is_survey) describe(model, opsets, functions, survey);
+    return survey;
   } catch (const protozero::exception&) {
     refuse(file, "the protobuf encoding is broken, so this is corrupt or not an ONNX model");
   }
 }
 
-}  // namespace
-
-Graph read_onnx_file(const std::string& path) {
-  return reading("file", path, [&] {
+Survey read_model_file(const std::filesystem::path& path, bool is_survey) {
+  return reading("file", path.native(), [&] {
     const size_t size = size_of_file(path);
-    return read_model({read_file(path, 0, size), std::filesystem::path(path).parent_path()}, size);
+    return read_model(read_file(path, size), size, ExternalData(path), is_survey);
   });
 }
 
-Graph read_onnx(std::span<const std::byte> bytes) {
-  const Storage storage{.file = allocate_host(bytes.size())};
-  std::ranges::copy(bytes, storage.file.get());
-  return read_model(storage, bytes.size());
+}  // namespace
+
+Graph read_onnx_file(const std::string& path) { return read_model_file(path, false).graph; }
+
+Graph read_onnx(std::span<const std::byte> bytes, ExternalReader reader) {
+  const Memory copy = allocate_host(bytes.size());
+  std::ranges::copy(bytes, copy.get());
+  return read_model(copy, bytes.size(), ExternalData(std::move(reader)), false).graph;
 }
+
+Survey read_onnx_file_past_obstacles(const std::string& path) { return read_model_file(path, true); }
 
 }  // namespace kiln

@@ -5,10 +5,36 @@
 // The numbers in onnx.proto of the fields that kiln reads.
 namespace kiln::onnx {
 
-enum class ModelField : uint32_t { IrVersion = 1, Graph = 7, OpsetImport = 8 };
+enum class ModelField : uint32_t {
+  IrVersion = 1,
+  ProducerName = 2,
+  ProducerVersion = 3,
+  Graph = 7,
+  OpsetImport = 8,
+  Functions = 25
+};
 enum class OpsetField : uint32_t { Domain = 1, Version = 2 };
 enum class GraphField : uint32_t { Node = 1, Initializer = 5, Input = 11, Output = 12, SparseInitializer = 15 };
-enum class NodeField : uint32_t { Input = 1, Output = 2, Name = 3, OpType = 4, Attribute = 5, Domain = 7 };
+enum class NodeField : uint32_t {
+  Input = 1,
+  Output = 2,
+  Name = 3,
+  OpType = 4,
+  Attribute = 5,
+  Domain = 7,
+  Overload = 8
+};
+
+enum class FunctionField : uint32_t {
+  Name = 1,
+  Input = 4,
+  Output = 5,
+  Node = 7,
+  OpsetImport = 9,
+  Domain = 10,
+  DefaultAttribute = 11,
+  Overload = 13,
+};
 
 enum class AttributeField : uint32_t {
   Name = 1,
@@ -21,6 +47,7 @@ enum class AttributeField : uint32_t {
   Ints = 8,
   Strings = 9,
   Type = 20,
+  Reference = 21,
   SparseTensor = 22,
 };
 

@@ -9,9 +9,6 @@
 namespace kiln::onnx {
 namespace {
 
-// As much as a protobuf can hold densely. Without a limit, a file of a few bytes could fill the host's memory.
-constexpr size_t kMaxDenseBytes = size_t{1} << 31;
-
 // The row-major position of an entry, whose row of `indices` holds one coordinate for each of the `extents`.
 int64_t position_of(int64_t entry, const Array& indices, std::span<const int64_t> extents) {
   int64_t position = 0;
@@ -28,9 +25,7 @@ int64_t position_of(int64_t entry, const Array& indices, std::span<const int64_t
 
 Array expand(const Message<SparseTensorField>& sparse, const Array& values, const Storage& storage) {
   Array dense = describe_stored(values.dtype, sparse.all<int64_t>(SparseTensorField::Dims));
-  if (dense.bytes() > kMaxDenseBytes) {
-    fail(Status::Unsupported, "{} would expand to more than 2 GiB", type_text(dense.dtype, dense.shape()));
-  }
+  storage.allowance.add_bytes(dense.bytes());
   dense = Array::allocate(dense.dtype, dense.shape());
   std::memset(dense.data, 0, dense.bytes());
   const int64_t entries = values.elements();

@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "compiler/onnx/context.h"
-#include "compiler/onnx/external_data.h"
 #include "compiler/onnx/message.h"
 #include "compiler/onnx/schema.h"
 
@@ -60,10 +59,18 @@ Memory convert_typed_data(const Message<TensorField>& tensor, const Array& array
 
 Memory read_data(const Message<TensorField>& tensor, const Array& array, const Storage& storage) {
   if (tensor.integer(TensorField::DataLocation) == kExternalLocation) {
-    return read_external_data(tensor.all<std::string_view>(TensorField::ExternalData), array.bytes(), storage.folder);
+    return storage.external.read(tensor.all<std::string_view>(TensorField::ExternalData), array.bytes());
   }
   const std::string_view raw = tensor.bytes(TensorField::RawData);
   return raw.empty() ? convert_typed_data(tensor, array) : alias_raw_data(raw, array, storage.file);
+}
+
+// A copy, since the stored bytes may be read-only or belong to another tensor too.
+Array as_zeros_and_ones(const Array& stored) {
+  const Array array = Array::allocate(DType::Bool, stored.shape());
+  std::transform(stored.data, stored.data + stored.bytes(), array.data,
+                 [](std::byte truth) { return std::min(truth, std::byte{1}); });
+  return array;
 }
 
 Array read_array(const Message<TensorField>& tensor, const Storage& storage) {
@@ -71,10 +78,7 @@ Array read_array(const Message<TensorField>& tensor, const Storage& storage) {
   Array array = describe_stored(dtype, tensor.all<int64_t>(TensorField::Dims));
   array.owner = read_data(tensor, array, storage);
   array.data = array.owner.get();
-  if (dtype == DType::Bool) {
-    for (std::byte& truth : std::span(array.data, array.bytes())) truth = std::min(truth, std::byte{1});
-  }
-  return array;
+  return dtype == DType::Bool ? as_zeros_and_ones(array) : array;
 }
 
 }  // namespace
@@ -88,10 +92,15 @@ NamedArray read_tensor(std::string_view bytes, const Storage& storage) {
 DType read_dtype(int64_t number) {
   if (const std::optional<DType> dtype = dtype_from_number(number)) return *dtype;
   if (number <= 0) fail(Status::InvalidModel, "it has no dtype");
+  fail(Status::Unsupported, "dtype {} is not supported", dtype_text(number));
+}
+
+std::string dtype_text(int64_t number) {
+  if (const std::optional<DType> dtype = dtype_from_number(number)) return name_of(*dtype);
   for (const auto& [unsupported, name] : kUnsupportedDTypes) {
-    if (number == unsupported) fail(Status::Unsupported, "dtype {} is not supported", name);
+    if (number == unsupported) return name;
   }
-  fail(Status::Unsupported, "dtype number {} is not supported", number);
+  return number == 0 ? "?" : fmt::format("number {}", number);
 }
 
 Array describe_stored(DType dtype, std::span<const int64_t> shape) {

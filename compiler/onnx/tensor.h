@@ -1,19 +1,20 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
-#include <optional>
 #include <span>
 #include <string_view>
 
+#include "compiler/onnx/allowance.h"
+#include "compiler/onnx/external_data.h"
 #include "vm/tensor.h"
 
 namespace kiln::onnx {
 
 // Where a model's tensors keep their data.
 struct Storage {
-  Memory file;                                  // owns the bytes of every message, and may be written to
-  std::optional<std::filesystem::path> folder;  // of external data; none for a model that came from memory
+  Memory file;  // owns the bytes of every message
+  ExternalData& external;
+  Allowance& allowance;
 };
 
 struct NamedArray {
@@ -27,6 +28,8 @@ NamedArray read_sparse_tensor(std::string_view bytes, const Storage& storage);
 
 // From a TensorProto.DataType.
 DType read_dtype(int64_t number);
+// The same for any that ONNX has, supported or not.
+std::string dtype_text(int64_t number);
 // Array::describe, but an impossible shape is the model's fault and not the caller's.
 Array describe_stored(DType dtype, std::span<const int64_t> shape);
 

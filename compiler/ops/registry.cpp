@@ -8,6 +8,7 @@
 #include <set>
 
 #include "compiler/graph/expansion.h"
+#include "compiler/graph/lower_sequences.h"
 #include "compiler/ops/op.h"
 
 namespace kiln {
@@ -125,21 +126,30 @@ void check_dtypes(const Node& node, const Inputs& inputs) {
 
 }  // namespace
 
-bool is_built_in(std::string_view op) { return all_ops().contains(op) || is_expanded({.op = std::string(op)}); }
+bool is_built_in(std::string_view op) {
+  return all_ops().contains(op) || is_expanded({.op = std::string(op)}) || is_sequence_op(op);
+}
+
+std::optional<std::string> name_if_unknown(const Node& node) {
+  if (node.host_op || is_built_in(node.op)) return std::nullopt;
+  const char* field = excluded_field(node.op);
+  return field ? fmt::format("{} ({} out of scope)", node.op, field) : node.op;
+}
+
+void check_node(const Graph& graph, const Node& node) {
+  if (!is_expanded(node) && !is_sequence_op(node.op)) check_signature(graph, node);
+}
 
 void check_ops(const Graph& graph) {
-  std::vector<const Node*> nodes = all_nodes(graph.nodes);
-  std::erase_if(nodes, [](const Node* node) { return is_expanded(*node); });
+  const std::vector<const Node*> nodes = all_nodes(graph.nodes);
   std::set<std::string> unknown;
   for (const Node* node : nodes) {
-    if (node->host_op || is_built_in(node->op)) continue;
-    const char* field = excluded_field(node->op);
-    unknown.insert(field ? fmt::format("{} ({} out of scope)", node->op, field) : node->op);
+    if (const std::optional<std::string> name = name_if_unknown(*node)) unknown.insert(*name);
   }
   if (!unknown.empty()) {
     fail(Status::Unsupported, "unsupported {}: {}", unknown.size() == 1 ? "op" : "ops", fmt::join(unknown, ", "));
   }
-  for (const Node* node : nodes) check_signature(graph, *node);
+  for (const Node* node : nodes) check_node(graph, *node);
 }
 
 bool reads_as_value(const Node& node, int input) { return parameter_of(node, input).is_value; }

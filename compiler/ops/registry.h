@@ -13,6 +13,9 @@ bool is_built_in(std::string_view op);
 
 // Refuses a graph with ops that kiln lacks, naming them all, or with a node whose inputs or outputs its op cannot have.
 void check_ops(const Graph& graph);
+// The two halves of that, for one node. The second takes only a node whose op is known.
+std::optional<std::string> name_if_unknown(const Node& node);
+void check_node(const Graph& graph, const Node& node);
 
 // Whether the contents of this input decide a shape or the like, so that legalization needs them known.
 bool reads_as_value(const Node& node, int input);

@@ -12,7 +12,7 @@ constexpr int64_t kBlock = 16;
 
 // Running totals within each block, to which those of the blocks' own totals are added: linear work in a few levels.
 // The last level is quadratic, but in a size that the others have divided by 2^16 or brought down to one block.
-Tensor running_totals(const Tensor& x, int levels = 4) {
+Tensor running_totals(const Tensor& x, int levels) {
   Stages& stages = x.stages();
   const Expr& rows = x.dim(0);
   const Expr& size = x.dim(1);
@@ -37,6 +37,8 @@ Tensor running_totals(const Tensor& x, int levels = 4) {
 }
 
 }  // namespace
+
+Tensor running_totals(const Tensor& x) { return running_totals(x, 4); }
 
 int search_depth(Stages& stages, const Expr& size) {
   constexpr int kUsual = 18;

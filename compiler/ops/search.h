@@ -7,6 +7,9 @@
 // Parallel searches along the rows of a matrix, for ops whose output positions depend on data. Positions are int32.
 namespace kiln::ops {
 
+// Each element plus those before it in its row.
+Tensor running_totals(const Tensor& x);
+
 // How many halvings settle a search among `size` positions. For a symbol it is generous, so that one plan serves.
 int search_depth(Stages& stages, const Expr& size);
 

@@ -1,3 +1,5 @@
+#include "compiler/ops/slice.h"
+
 #include <climits>
 
 #include "compiler/ops/algebra.h"
@@ -65,13 +67,7 @@ Results split_op(const Call& call) {
   const Exprs sizes = given ? *given : even_parts(call, x.dim(axis));
   call.require(sizes.size() == call.output_count(), "there must be a size for each output");
 
-  Exprs starts{0};
-  for (const Expr& size : sizes) {
-    call.require(size >= 0, "the parts {} include a negative size", shape_text(sizes));
-    starts.push_back(starts.back() + size);
-  }
-  call.require(eq(starts.back(), x.dim(axis)), "the parts {} do not add up to axis {}", shape_text(sizes), axis);
-
+  const Exprs starts = starts_of_parts(call, sizes, axis);
   std::vector<Tensor> parts;
   for (size_t i = 0; i < sizes.size(); ++i) parts.push_back(slice(x, axis, starts[i], sizes[i]));
   return parts;
@@ -136,6 +132,17 @@ Tensor pad_op(const Call& call) {
 }
 
 }  // namespace
+
+Exprs starts_of_parts(const Call& call, const Exprs& sizes, int axis) {
+  Exprs starts{0};
+  for (const Expr& size : sizes) {
+    call.require(size >= 0, "the parts {} include a negative size", shape_text(sizes));
+    starts.push_back(starts.back() + size);
+  }
+  call.require(eq(starts.back(), call.input(0).dim(axis)), "the parts {} do not add up to axis {}", shape_text(sizes),
+               axis);
+  return starts;
+}
 
 Family slice_ops() {
   constexpr Parameter kList = maybe(kIntegerList);

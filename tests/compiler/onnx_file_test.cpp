@@ -90,8 +90,8 @@ TEST_CASE("onnx: external data is read from the model's folder") {
   CHECK(read_weights({{"location", "data/w.bin"}}) == Floats{1, 2});
   CHECK(read_weights({{"location", "./data/../data/w.bin"}, {"offset", "8"}, {"length", "8"}}) == Floats{3, 4});
 
-  std::filesystem::create_symlink(folder.write("blobs/0", bytes_of(Floats{5, 6})), folder.path() / "model/link.bin");
-  CHECK(read_weights({{"location", "link.bin"}}) == Floats{5, 6});
+  std::filesystem::create_symlink("data/w.bin", folder.path() / "model/link.bin");
+  CHECK(read_weights({{"location", "link.bin"}}) == Floats{1, 2});
 }
 
 TEST_CASE("onnx: external data that is misplaced, missing or short is refused") {

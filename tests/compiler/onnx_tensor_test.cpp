@@ -119,7 +119,7 @@ TEST_CASE("onnx: a sparse initializer's indices and size are checked") {
   check_failure(refused(int64_tensor("", {1}, {0})), Status::InvalidModel, {"int64[1]", "int64[2]"});
   check_failure(refused(float_tensor("", {2}, {0, 1})), Status::InvalidModel, {"float32[2]"});
   check_failure(try_read(holding_sparse(int64_tensor("", {2}, {0, 1}), {1 << 18, 1 << 18})), Status::Unsupported,
-                {"2 GiB"});
+                {"sparse", "32 MiB"});
 }
 
 TEST_CASE("onnx: data must agree with a possible shape") {
