@@ -1,6 +1,6 @@
 """Times the suite on kiln beside its peers, then changing shapes, start-up, scaling and the micro benchmarks.
 
-`sweep` times single ops at random sizes instead, and further names pick among them.
+`pretrained` checks and times real models instead, and `sweep` single ops. Further names pick among those.
 """
 
 import argparse
@@ -15,9 +15,11 @@ from cases import BUILD, Case
 from changing import run_changing_shapes
 from micro import run_micro_benchmarks
 from peers import PEERS
+from pretrained import cases_of, print_agreement
 from ptxas import print_spills
 from race import Rules, run_races
 from scaling import run_scaling
+from scenarios import EXPORTED, PUBLISHED
 from start import run_start
 from sweep import draw_ops, sweep_cases
 
@@ -82,6 +84,14 @@ def bench_sweep(parts: list[str], arguments: argparse.Namespace) -> bool:
         return run_cases(lambda: sweep_cases(ops, Path(scratch)), arguments, max(map(len, ops)), worst_first=True)
 
 
+def bench_pretrained(parts: list[str], arguments: argparse.Namespace) -> bool:
+    by_name = {scenario.__name__: scenario for scenario in PUBLISHED + EXPORTED}
+    scenarios = [by_name[name] for name in pick(by_name, parts or [""])]
+    agrees = bool(arguments.save) or print_agreement(scenarios)
+    cases = [case for scenario in scenarios for case in cases_of(scenario)]
+    return run_cases(lambda: cases, arguments) and agrees
+
+
 def bench_suite(names: list[str], arguments: argparse.Namespace) -> bool:
     suite = sorted(path.parent for path in arguments.suite.glob("*/model.onnx"))
     parts = [name for name in names if name not in SECTIONS]
@@ -113,6 +123,8 @@ def main() -> bool:
     match arguments.names:
         case ["sweep", *parts]:
             return bench_sweep(parts, arguments)
+        case ["pretrained", *parts]:
+            return bench_pretrained(parts, arguments)
         case names:
             return bench_suite(names or ["", *SECTIONS], arguments)
 

@@ -1,8 +1,10 @@
 """Checks cases against ONNX Runtime, and times them beside the fastest peer."""
 
+import functools
 import statistics
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import kiln
 from cases import Case, Outputs
@@ -52,9 +54,16 @@ def enter(peer: str, case: Case, threads: int, expected: Outputs) -> Call | str:
     return contender.call
 
 
+@functools.lru_cache(maxsize=1)
+def load(path: Path, threads: int) -> kiln.Model:
+    """Successive cases share a model, so all but its first sizes are timed on generic plans, as in an application."""
+    return kiln.load(path, threads=threads)
+
+
 def race(case: Case, rules: Rules) -> Result:
     expected = open_session(case.model, rules.threads).run(None, case.feeds)
-    model = kiln.load(case.model, threads=rules.threads)
+    model = load(case.model, rules.threads)
+    compiled_before = model.stats.compile_nanoseconds
     error = check(model.run(case.feeds), expected, case.tolerance)
 
     entries = {peer: enter(peer, case, rules.threads, expected) for peer in rules.peers}
@@ -67,7 +76,7 @@ def race(case: Case, rules: Rules) -> Result:
     times = first_sight | dict(zip(rivals, theirs, strict=True))
     peers = {peer: entry if isinstance(entry, str) else times[peer] for peer, entry in entries.items()}
     floor = floor_seconds(case, model, expected, rules.threads)
-    return Result(case.name, ours, peers, floor, error, model.stats.compile_nanoseconds / 1e9)
+    return Result(case.name, ours, peers, floor, error, (model.stats.compile_nanoseconds - compiled_before) / 1e9)
 
 
 def print_header(rules: Rules, width: int) -> None:

@@ -204,4 +204,7 @@ def draw_ops(seed: int, count: int) -> dict[str, Op]:
 
 def sweep_cases(ops: dict[str, Op], scratch: Path) -> Iterator[Case]:
     """Each case's file lasts until the next is made."""
-    return (make_case(name, op, scratch / "model.onnx") for name, op in ops.items())
+    for name, op in ops.items():
+        case = make_case(name, op, scratch / f"{name}.onnx")
+        yield case
+        case.model.unlink()
