@@ -37,7 +37,7 @@ struct Dataflow {
 };
 
 // Of a buffer that owns its memory.
-inline Expr bytes_of(const Buffer& buffer) { return product(buffer.shape) * size_of(buffer.dtype); }
+inline Expr bytes_of(const Buffer& buffer) { return (product(buffer.shape) + buffer.gaps) * size_of(buffer.dtype); }
 
 // Only inputs, outputs and weights have a layout so far.
 Dataflow build_dataflow(const Stages& stages, const std::vector<FusedStage>& fused, const std::vector<Tensor>& outputs);

@@ -31,6 +31,8 @@ class LayoutChooser {
     }
   }
 
+  bool has_views(int owner) const { return children_.contains(owner); }
+
  private:
   Dataflow& flow_;
   std::multimap<int, int> children_;
@@ -71,6 +73,26 @@ Exprs suit_readers(const Nest& writer, Exprs strides, const std::vector<const Ne
   return strides;
 }
 
+// The cases of a block are written side by side, and compete for one set of the cache if they lie whole pages apart.
+void space_out_cases(const Nest& writer, Buffer& buffer) {
+  constexpr int64_t kHalfPage = 2048;
+  const int64_t size = size_of(buffer.dtype);
+  if (buffer.is_constant || !buffer.strides || !product(buffer.shape).is_const()) return;
+  Exprs& strides = *buffer.strides;
+  size_t planes = 0;  // the leading dimensions that are cases
+  while (planes < strides.size() && contains(writer.axes, writer.position[planes]) &&
+         grain_of(writer, writer.position[planes]) == hint(buffer.shape[planes]))
+    ++planes;
+  const Shape outer(buffer.shape.begin(), buffer.shape.begin() + static_cast<ptrdiff_t>(planes));
+  const int64_t count = hint(product(outer));
+  if (count <= 8 || strides != row_major_strides(buffer.shape) || hint(strides[planes - 1]) * size % kHalfPage != 0)
+    return;
+
+  const int64_t gap = static_cast<int64_t>(kAlignment) / size;
+  for (size_t d = 0; d < planes; ++d) strides[d] = strides[d] + row_major_strides(outer)[d] * gap;
+  buffer.gaps = count * gap;
+}
+
 }  // namespace
 
 void choose_layouts(Dataflow& flow, const Rules& rules) {
@@ -97,6 +119,9 @@ void choose_layouts(Dataflow& flow, const Rules& rules) {
       if (!is_free || std::ranges::none_of(its_readers, reads_windows)) return strides;
       return suit_readers(nest, std::move(strides), its_readers, chooser, flow, rules);
     });
+    if (!flow.views.contains(nest.output) && !flow.homes.contains(nest.output) && !chooser.has_views(nest.output) &&
+        count_cases(nest.value) > 1)
+      space_out_cases(nest, flow.buffers.at(nest.output));
   }
 }
 

@@ -16,6 +16,7 @@ struct Buffer {
   std::optional<Exprs> strides;  // in elements; none until a layout is chosen
   Expr offset = 0;               // not 0 for a view into a larger buffer
   bool is_constant = false;
+  int64_t gaps = 0;  // elements that the strides leave out
 
   Expr address(const Indices& indices) const;
   // One more than the largest address.

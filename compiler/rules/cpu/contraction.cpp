@@ -29,18 +29,22 @@ double step_cycles(Tile tile, int64_t terms, const CpuTarget& cpu) {
   return std::max({multiplies / 2, loads / 2, 4.0, static_cast<double>(bytes) / bytes_per_cycle}) + 0.05 * loads + 0.1;
 }
 
-// The tile that covers `whole` in the fewest cycles, the smaller tiles at its edges included.
-Tile best_tile(Tile whole, int64_t terms, int64_t most_rows, const CpuTarget& cpu) {
+// The tile that covers `whole` in the fewest cycles, the smaller tiles at its edges included. If the vector operand
+// streams from memory, each panel also waits for the next, and a last one that is narrow hides little of that.
+Tile best_tile(Tile whole, int64_t terms, int64_t most_rows, bool streams, const CpuTarget& cpu) {
   Tile best;
   double least = INFINITY;
   for (int64_t vectors = 1; vectors <= std::min<int64_t>(whole.vectors, 8); ++vectors) {
     const int64_t fit = (cpu.vector_registers - vectors - 1) / vectors;
     for (int64_t rows = 1; rows <= std::min({whole.rows, fit, most_rows}); ++rows) {
-      const auto strip = [&](int64_t height) {
-        return static_cast<double>(floor_div(whole.vectors, vectors)) * step_cycles({height, vectors}, terms, cpu) +
-               step_cycles({height, whole.vectors % vectors}, terms, cpu);
+      const auto panel = [&](int64_t width) {
+        return static_cast<double>(floor_div(whole.rows, rows)) * step_cycles({rows, width}, terms, cpu) +
+               step_cycles({whole.rows % rows, width}, terms, cpu);
       };
-      const double cycles = static_cast<double>(floor_div(whole.rows, rows)) * strip(rows) + strip(whole.rows % rows);
+      const int64_t rest = whole.vectors % vectors;
+      const double fetch = streams && rest > 0 ? static_cast<double>(vectors * cpu.vector_bytes) / kStreamedBytes : 0;
+      const double cycles =
+          static_cast<double>(floor_div(whole.vectors, vectors)) * panel(vectors) + std::max(panel(rest), fetch);
       if (cycles >= least) continue;
       best = {rows, vectors};
       least = cycles;
@@ -164,7 +168,12 @@ std::optional<Tiling> contraction(Domain& d) {
   const Loop columns = d.loop(d.lane_axis());
   const int64_t terms = d.nest().terms_hint();
   const int64_t tallest = most_rows(d, *match, rows);
-  const Tile tile = best_tile(area_to_cover(d, rows, row_loop ? row_loop->size : 1, tallest), terms, tallest, d.cpu());
+  const bool is_weight = is_constant_operand(match->vector, d.nest(), d.buffers());
+  // If the whole vector operand stays in cache, the rows pass by once. Otherwise one panel stays at a time.
+  const int64_t matrices = is_weight ? points_hint(batches) : 1;
+  const bool all_panels_stay = matrices * terms * columns.size * size_of(d.nest().term.dtype()) <= d.cpu().l2_bytes / 4;
+  const Tile area = area_to_cover(d, rows, row_loop ? row_loop->size : 1, tallest);
+  const Tile tile = best_tile(area, terms, tallest, is_weight && row_loop && !all_panels_stay, d.cpu());
 
   // A tile of one vector has a load for every multiply-add, unless the steps along a window share theirs.
   // In a wider tile, what they share would not fit in the registers.
@@ -175,7 +184,6 @@ std::optional<Tiling> contraction(Domain& d) {
     std::swap(reduce.back(), reduce.end()[-2]);
 
   const int64_t width = tile.vectors * d.lanes();
-  const bool is_weight = is_constant_operand(match->vector, d.nest(), d.buffers());
   const Expr packed =
       should_pack(d, *match) ? d.schedule().pack(d.index(), match->vector, d.lane_axis(), width, reduce) : Expr();
   const auto [panels, panel] = d.split(columns, width);
@@ -191,9 +199,6 @@ std::optional<Tiling> contraction(Domain& d) {
     block.insert(block.begin(), tile_rows);
   }
 
-  // If the whole vector operand stays in cache, the rows pass by once. Otherwise one panel stays at a time.
-  const int64_t matrices = is_weight ? points_hint(batches) : 1;
-  const bool all_panels_stay = matrices * terms * columns.size * size_of(d.nest().term.dtype()) <= d.cpu().l2_bytes / 4;
   Tiling tiling{d.loops(batches), terms * tile.rows * tile.vectors};
   if (!all_panels_stay) tiling.outer.push_back(panels);
   tiling.outer.insert(tiling.outer.end(), row_loops.begin(), row_loops.end());

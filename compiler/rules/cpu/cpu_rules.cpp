@@ -25,7 +25,7 @@ class CpuRules final : public Rules {
   explicit CpuRules(const CpuTarget& cpu) : cpu_(cpu) {}
 
   std::optional<Throughput> throughput() const override {
-    return Throughput{.lanes = cpu_.vector_bytes / 4, .multiply_adds = 2, .streamed_bytes = 10};
+    return Throughput{.lanes = cpu_.vector_bytes / 4, .multiply_adds = 2, .streamed_bytes = cpu::kStreamedBytes};
   }
 
   Expr lane_axis(const Nest& nest, const Buffers& buffers) const override {

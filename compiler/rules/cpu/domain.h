@@ -12,6 +12,8 @@
 namespace kiln::cpu {
 
 inline constexpr int64_t kCacheLine = 64;
+// What one core gets from memory in a cycle.
+inline constexpr double kStreamedBytes = 10;
 
 // A loop and its extent in the call at hand.
 struct Loop {
