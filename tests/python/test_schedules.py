@@ -61,6 +61,12 @@ def check_attention(runtime, heads, tokens, width):
     check(runtime, nodes, {"q": q, "k": k, "v": v}, {}, weights / weights.sum(-1, keepdims=True) @ v)
 
 
+def check_transpose(runtime, x, order):
+    node = helper.make_node("Transpose", ["x"], ["y"], perm=order)
+    model = runtime.load(serialize([node], [value("x", x.shape, x.dtype.type)], [value("y", None, x.dtype.type)]))
+    np.testing.assert_array_equal(model.run({"x": x})[0], x.transpose(order))
+
+
 @pytest.mark.parametrize("is_weight", [True, False])
 @pytest.mark.parametrize("dtype", TOLERANCES)
 @pytest.mark.parametrize("sizes", [(1, 515, 131), (19, 2048, 40), (131, 77, 203), (264, 200, 328)])
@@ -122,14 +128,31 @@ def test_rounding_errors_of_a_long_sum_do_not_pile_up(device, shape, axes):
 
 @pytest.mark.parametrize("order", [(0, 2, 1), (2, 1, 0), (1, 0, 2)])
 def test_transpose(device, order):
-    x = normal(35, 67, 45)
-    check(
-        kiln.Runtime(device),
-        [helper.make_node("Transpose", ["x"], ["y"], perm=order)],
-        {"x": x},
-        {},
-        x.transpose(order),
-    )
+    check_transpose(kiln.Runtime(device), normal(35, 67, 45), order)
+
+
+@pytest.mark.parametrize("dtype", [np.bool_, np.int8, np.float16, np.float32, np.int64])
+@pytest.mark.parametrize("shape", [(37, 2), (3, 41), (50, 7), (6, 33), (32, 48)])
+def test_transposes_in_registers(shape, dtype):
+    check_transpose(kiln.Runtime(), (normal(*shape) * 20 // 8).astype(dtype), (1, 0))
+
+
+@pytest.mark.parametrize("op", ["MaxPool", "AveragePool"])
+def test_wide_pool(device, op):
+    x = normal(2, 19, 23, 30)
+    node = helper.make_node(op, ["x"], ["y"], kernel_shape=[7, 9], strides=[1, 2])
+    windows = sliding_window_view(np.float64(x), (7, 9), (2, 3))[:, :, :, ::2]
+    check(kiln.Runtime(device), [node], {"x": x}, {}, (np.max if op == "MaxPool" else np.mean)(windows, (4, 5)))
+
+
+@pytest.mark.parametrize(("taps", "stride"), [(3, 2), (4, 2), (5, 3), (2, 3)])
+def test_transposed_convolution(device, taps, stride):
+    x, w = normal(2, 21, 9, 14), normal(21, 18, taps, taps)
+    expected = np.zeros((2, 18, 8 * stride + taps, 13 * stride + taps))
+    for i, j in np.ndindex(taps, taps):
+        expected[:, :, i::stride, j::stride][:, :, :9, :14] += np.einsum("nchw,ck->nkhw", np.float64(x), w[:, :, i, j])
+    node = helper.make_node("ConvTranspose", ["x", "w"], ["y"], strides=[stride] * 2, pads=[1, 0, 0, 1])
+    check(kiln.Runtime(device), [node], {"x": x}, {"w": w}, expected[:, :, 1:, :-1])
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="these are instruction sets of x86-64")
@@ -139,7 +162,21 @@ def test_narrower_vectors(instruction_set):
     check_product(runtime, 131, 77, 203, np.float32, True)
     check_product(runtime, 19, 77, 43, np.float16, False)
     check_convolution(runtime, 19, 40, 40, 5, 2, 40)
+    check_convolution(runtime, 22, 48, 40, 3, 1, 1)
     check_attention(runtime, 2, 37, 24)
+    check_transpose(runtime, normal(3, 21, 19), (0, 2, 1))
+
+
+def test_long_attention_never_stores_its_square_of_scores():
+    q = normal(1, 3000, 64) / 8
+    nodes = [
+        helper.make_node("Transpose", ["q"], ["k"], perm=[0, 2, 1]),
+        helper.make_node("MatMul", ["q", "k"], ["scores"]),
+        helper.make_node("Softmax", ["scores"], ["weights"]),
+        helper.make_node("MatMul", ["weights", "q"], ["y"]),
+    ]
+    model = kiln.load(serialize(nodes, [value("q", q.shape)], [value("y", None)]))
+    assert sum(kernel.bytes for kernel in model.profile({"q": q})) < 3000 * 3000
 
 
 @pytest.mark.parametrize("axis", [0, 1])
