@@ -65,7 +65,8 @@ class ChainFinder {
         return flow_.nests[n].step == flow_.nests[last].step &&
                std::ranges::includes(larger, readers_.at(flow_.nests[n].output));
       };
-      if (!std::ranges::all_of(more, is_closed)) return false;
+      const auto is_update = [&](int n) { return flow_.nests[n].is_update; };
+      if (!std::ranges::all_of(more, is_closed) || std::ranges::any_of(larger, is_update)) return false;
       const Group chain = group_of(larger);
       return count_arguments(chain.nests, true) <= most_arguments_ && rules_.accepts_chain(chain);
     };
