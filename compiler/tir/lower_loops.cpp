@@ -53,6 +53,19 @@ Block guarded_loop(LoopKind kind, const Expr& var, Expr extent, const Exprs& sla
   return branch(all_positive(before), loop(kind, var, extent, branch(all_positive(inside), std::move(body))));
 }
 
+namespace {
+
+// Some processors do not fetch ahead of masked loads, which makes a long run of them several times slower.
+Block unmasked_where_full(const Expr& lane, const Expr& extent, const Exprs& slacks, const Block& body) {
+  Block masked = guarded_loop(LoopKind::Vector, lane, extent, slacks, body);
+  if (!std::ranges::all_of(slacks, [&](const Expr& slack) { return best_slack(slack, {lane}).has_value(); }))
+    return masked;
+  return branch(all_positive(substitute(slacks, {{lane, extent - 1}})), loop(LoopKind::Vector, lane, extent, body),
+                std::move(masked));
+}
+
+}  // namespace
+
 NestLowering::NestLowering(const Schedule& schedule, int index, std::vector<Window> windows, Expr task, Expr thread,
                            BufferTable& table)
     : schedule_(schedule),
@@ -226,6 +239,8 @@ Block NestLowering::open(Pending pending, const Point& at, const Descent& descen
   }
   Block body = descend(rest, at, descent, id);
   if (binding(id) == Binding::Thread) return branch(all_positive(slacks), std::move(body));
+  if (binding(id) == Binding::Vector && is_reduce(id) && !nest_.has_box_reduction() && threads_.empty())
+    return unmasked_where_full(variables_[id], at.extents[id], slacks, body);
   if (binding(id) != Binding::Task)
     return guarded_loop(kind_of(binding(id)), variables_[id], extent_of(id, at), slacks, std::move(body));
 

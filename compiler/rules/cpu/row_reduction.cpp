@@ -26,6 +26,21 @@ void pack_reused(const Domain& d) {
   }
 }
 
+// The loads of a reduction wait on each other too much to keep memory busy.
+void prefetch_ahead(const Domain& d, int64_t width, Axis at) {
+  constexpr int64_t kDistance = 2048;
+  if (!d.nest().term->has_load) return;
+  const Expr input = largest_access(buffer_loads(d.nest().term), d.buffers());
+  const int id = static_cast<int>(input->id);
+  const Buffer& buffer = d.buffers().at(id);
+  const Expr address = buffer.address(input.args());
+  if (d.schedule().group().is_internal(id) || buffer.bytes_hint() < d.cpu().l2_bytes / 4 || address->has_load) return;
+  if (lane_stride(input, d.buffers(), d.lane_axis(), d.lanes()) != 1) return;
+  const int64_t size = size_of(buffer.dtype);
+  for (int64_t i = 0; i < width * size; i += kCacheLine)
+    d.schedule().prefetch(id, address + (kDistance + i) / size, at);
+}
+
 }  // namespace
 
 // The lanes run along the reduction, and are joined at the end of each row.
@@ -47,6 +62,8 @@ std::optional<Tiling> row_reduction(Domain& d) {
   const auto registers =
       static_cast<int64_t>(std::bit_floor<uint64_t>(std::clamp<int64_t>(row.size / (2 * d.lanes()), 1, 4)));
   const auto [steps, lanes] = d.split(row, d.lanes() * (is_bound_by_latency ? registers : 1));
+
+  prefetch_ahead(d, lanes.size, steps.axis);
 
   std::vector<Loop> inner = d.loops(without(reduce, run));
   inner.push_back(steps);
