@@ -21,9 +21,9 @@ Expr producer_row(const Group& chain, int producer, const Exprs& reader_rows) {
   for (size_t d = 0; d < nest.position.size(); ++d) {
     bool aligned = contains(nest.axes, nest.position[d]) && grain_of(nest, nest.position[d]) == 1;
     for (size_t reader = producer + 1; reader < chain.nests.size(); ++reader) {
-      for (const Expr& access : chain.nests[reader].loads())
-        aligned &= access->id != nest.output ||
-                   access.arg(d) == reader_rows[reader] / grain_of(chain.nests[reader], reader_rows[reader]);
+      const Expr row = aligned ? reader_rows[reader] / grain_of(chain.nests[reader], reader_rows[reader]) : Expr();
+      for (const Expr& access : aligned ? chain.nests[reader].loads() : Exprs())
+        aligned &= access->id != nest.output || access.arg(d) == row;
     }
     if (aligned) return nest.position[d];
   }
