@@ -1,8 +1,10 @@
 #include "compiler/graph/expansion.h"
 
 #include <algorithm>
+
 #include <set>
 #include <unordered_map>
+#include "compiler/graph/composite.h"
 
 #include "compiler/graph/expander.h"
 
@@ -116,7 +118,7 @@ WhileLoop expand_scan(const Node& node, Graph& graph) {
 }  // namespace
 
 bool is_expanded(const Node& node) {
-  return node.op == "If" || node.op == "Loop" || node.op == "Scan" || node.op == "NonZero";
+  return node.op == "If" || node.op == "Loop" || node.op == "Scan" || is_composite(node);
 }
 
 std::vector<const Subgraph*> subgraphs_of(const Node& node) {
@@ -182,16 +184,6 @@ Branches expand_if(const Node& node, Graph& graph) {
 
 WhileLoop expand_loop(const Node& node, Graph& graph) {
   return node.op == "Scan" ? expand_scan(node, graph) : expand_plain_loop(node, graph);
-}
-
-std::vector<Node> expand_non_zero(const Node& node, Graph& graph) {
-  const Expander e(node, graph, {});
-  e.expect(node.inputs.size(), 1, "inputs");
-  e.expect(node.outputs.size(), 1, "outputs");
-  std::vector<Node> nodes;
-  const ValueId count = e.add(nodes, "kiln.NonZeroCount", {e.input(0)}, e.value("the count"));
-  e.add(nodes, "kiln.NonZeroPositions", {e.input(0), count}, node.outputs[0]);
-  return nodes;
 }
 
 }  // namespace kiln

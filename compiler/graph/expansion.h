@@ -13,7 +13,7 @@ class Expander;
 // What the ops of such nodes mean.
 inline constexpr int kOpsetOfExpansions = 17;
 
-// If, Loop, Scan and NonZero.
+// If, Loop, Scan and those of composite.h.
 bool is_expanded(const Node& node);
 
 std::vector<const Subgraph*> subgraphs_of(const Node& node);
@@ -53,7 +53,5 @@ Branches expand_if(const Node& node, Graph& graph);
 size_t count_loop_states(const Expander& e);
 // A Loop or a Scan.
 WhileLoop expand_loop(const Node& node, Graph& graph);
-// The count, and then the positions, whose shape it decides.
-std::vector<Node> expand_non_zero(const Node& node, Graph& graph);
 
 }  // namespace kiln

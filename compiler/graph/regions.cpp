@@ -4,6 +4,7 @@
 #include <set>
 #include <utility>
 
+#include "compiler/graph/composite.h"
 #include "compiler/graph/expansion.h"
 #include "compiler/graph/lower_sequences.h"
 #include "compiler/ops/registry.h"
@@ -123,8 +124,8 @@ class Partitioner {
   void place(Node node) {
     if (!is_expanded(node)) return place_in_region(std::move(node));
     if (node.op == "If") return place_branches(node);
-    if (node.op != "NonZero") return place_loop(expand_loop(node, graph_));
-    for (Node& part : expand_non_zero(node, graph_)) place_in_region(std::move(part));
+    if (!is_composite(node)) return place_loop(expand_loop(node, graph_));
+    for (Node& part : expand_composite(node, graph_)) place_in_region(std::move(part));
   }
 
   // Whether legalization of the open region can compute the value itself.

@@ -1,7 +1,6 @@
-// The parts into which compiler/graph/expansion.cpp cuts If, Loop, Scan and NonZero.
+// The parts into which compiler/graph/expansion.cpp cuts If, Loop and Scan.
 #include "compiler/ops/algebra.h"
 #include "compiler/ops/op.h"
-#include "compiler/ops/search.h"
 #include "compiler/ops/views.h"
 
 namespace kiln::ops {
@@ -34,36 +33,11 @@ Tensor scan_result_op(const Call& call) {
   return transpose(stack, order);
 }
 
-Tensor non_zero_count_op(const Call& call) {
-  const Tensor flags = cast(DType::Bool, call.input(0));
-  return sum(cast(DType::Int64, flags), axis_range(0, flags.rank()), DropDims);
-}
-
-Tensor non_zero_positions_op(const Call& call) {
-  Stages& stages = call.stages();
-  const Tensor x = call.input(0);
-  const Expr size = product(x.shape());
-  call.require(eq(product(call.input(1).shape()), 1), "the count must be a scalar");
-  const Shape shape{x.rank(), call.indices(1)[0]};
-  call.require((shape[1] >= 0) & (shape[1] <= size), "the count is not that of any elements");
-  if (is_empty(stages, shape)) return full(stages, shape, int_constant(DType::Int64, 0));
-
-  const Tensor flat = positions_of_true(reshape(cast(DType::Bool, x), {1, size}), shape[1]);
-  return stages.compute(shape, [&](const Indices& at) {
-    const Indices position = unflatten_index(max(cast(DType::Index, flat({0, at[1]})), 0), x.shape());
-    Expr coordinate = position[0];
-    for (int axis = 1; axis < x.rank(); ++axis) coordinate = select(eq(at[0], axis), position[axis], coordinate);
-    return cast(DType::Int64, coordinate);
-  });
-}
-
 }  // namespace
 
 Family control_ops() {
   return {
       {"kiln.Condition", condition_op, {maybe(kBool), maybe(untied(kInteger)), maybe(untied(kInteger))}},
-      {"kiln.NonZeroCount", non_zero_count_op, {kAny}},
-      {"kiln.NonZeroPositions", non_zero_positions_op, {kAny, kIntegerList}},
       {"kiln.ScanLength", scan_length_op, {repeated(by_shape(untied(kAny)))}, {"axes"}},
       {"kiln.ScanResult", scan_result_op, {kAny}, {"axis", "reverse"}},
   };

@@ -30,4 +30,11 @@ inline void require_indices_of_elements(const Call& call, int axis) {
   require_something_to_index(x, axis, indices.shape());
 }
 
+// An input that another part of the same op has made: a vector of int32 positions.
+inline Tensor offsets_input(const Call& call, int input) {
+  const Tensor offsets = call.input(input);
+  call.require(offsets.dtype() == DType::Int32 && offsets.rank() == 1, "input {} must be a vector of int32", input);
+  return offsets;
+}
+
 }  // namespace kiln::ops

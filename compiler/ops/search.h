@@ -7,8 +7,7 @@
 // Parallel searches along the rows of a matrix, for ops whose output positions depend on data. Positions are int32.
 namespace kiln::ops {
 
-// Each element plus those before it in its row.
-Tensor running_totals(const Tensor& x);
+void require_int32_positions(Stages& stages, const Expr& size);
 
 // How many halvings settle a search among `size` positions. For a symbol it is generous, so that one plan serves.
 int search_depth(Stages& stages, const Expr& size);
@@ -17,10 +16,12 @@ int search_depth(Stages& stages, const Expr& size);
 // and be safe to evaluate anywhere. The range is shorter than 2^depth.
 Expr partition_point(Expr low, const Expr& high, int depth, const std::function<Expr(const Expr&)>& is_before);
 
+// An integer as a position along an axis of this size, clamped into it.
+Expr index_near(const Expr& position, const Expr& size);
 // The element of a row at an int32 position, which is clamped into it.
 Expr element_near(const Tensor& matrix, const Expr& row, const Expr& position);
 
-// The positions of the first `count` true flags in each row, which must have that many.
+// The positions of the first `count` true flags of a vector, which must have that many.
 Tensor positions_of_true(const Tensor& flags, const Expr& count);
 
 }  // namespace kiln::ops

@@ -3,6 +3,7 @@
 #include "compiler/expr/traverse.h"
 #include "compiler/ops/algebra.h"
 #include "compiler/ops/op.h"
+#include "compiler/ops/scan.h"
 #include "compiler/ops/search.h"
 #include "compiler/ops/slice.h"
 #include "compiler/ops/views.h"
@@ -187,7 +188,7 @@ Tensor interleave_items(const Tensor& data, const Tensor& shapes, const Shape& s
   Stages& stages = data.stages();
   const Expr count = shapes.dim(0);
   const Tensor sizes = view(shapes, {1, count}, [&](const Indices& at) { return Indices{at[1], axis}; });
-  const Tensor ends = running_totals(sizes);
+  const Tensor ends = running_sum(sizes, 1);
   const int depth = search_depth(stages, count);
   const Tensor owners = stages.compute({shape[axis]}, [&](const Indices& at) {
     const auto is_before = [&](const Expr& item) { return element_near(ends, 0, item) <= as_int64(at[0]); };

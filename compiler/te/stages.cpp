@@ -124,43 +124,46 @@ Tensor Stages::mosaic(DType dtype, Shape shape, std::vector<Piece> pieces) {
   return add({.kind = Stage::Kind::Mosaic, .dtype = dtype, .shape = std::move(shape), .pieces = std::move(pieces)});
 }
 
-std::vector<Tensor> Stages::recur(const Expr& steps, const std::vector<Tensor>& initial, const Step& next) {
+std::vector<Tensor> Stages::recur(const Expr& steps, const std::vector<Tensor>& initial, const Step& next,
+                                  size_t histories) {
   ensure(!step_.defined(), "recurrences do not nest");
   const Expr step = loop_var(steps);
   const auto with_row = [](const Expr& row, Exprs rest) {
     rest.insert(rest.begin(), row);
     return rest;
   };
+  // A state that has no history takes turns between two rows.
+  const auto row_of = [&](size_t state, const Expr& time) { return state < histories ? time : time % 2; };
   // A State or History stage that holds `tensor` as one of its rows.
-  const auto rows = [&](Stage::Kind kind, const Tensor& tensor, const Expr& row, int slot) {
+  const auto rows = [&](Stage::Kind kind, size_t state, const Tensor& tensor, const Expr& time, int slot) {
     const Tensor piece =
         compute(with_row(1, tensor.shape()), [&](const Indices& at) { return tensor({at.begin() + 1, at.end()}); });
     return add({.kind = kind,
                 .dtype = tensor.dtype(),
-                .shape = with_row(steps + 1, tensor.shape()),
+                .shape = with_row(state < histories ? steps + 1 : 2, tensor.shape()),
                 .slot = slot,
-                .pieces = {{piece, with_row(row, Indices(tensor.rank(), 0))}},
+                .pieces = {{piece, with_row(row_of(state, time), Indices(tensor.rank(), 0))}},
                 .step = kind == Stage::Kind::History ? step : Expr()});
   };
 
   std::vector<Tensor> states;
-  for (const Tensor& tensor : initial) states.push_back(rows(Stage::Kind::State, tensor, 0, -1));
-  if (steps.is(0)) return states;
+  const auto state_at = [&](size_t i, const Expr& time) {
+    return compute(initial[i].shape(), [&](const Indices& at) { return states[i](with_row(row_of(i, time), at)); });
+  };
+  for (size_t i = 0; i < initial.size(); ++i) states.push_back(rows(Stage::Kind::State, i, initial[i], 0, -1));
 
-  step_ = step;
-  std::vector<Tensor> current;
-  for (size_t i = 0; i < states.size(); ++i) {
-    current.push_back(compute(initial[i].shape(), [&](const Indices& at) { return states[i](with_row(step, at)); }));
+  if (!steps.is(0)) {
+    step_ = step;
+    std::vector<Tensor> current;
+    for (size_t i = 0; i < states.size(); ++i) current.push_back(state_at(i, step));
+    const std::vector<Tensor> updated = next(step, current);
+    ensure(updated.size() == initial.size(), "a step gives every state");
+    for (size_t i = 0; i < states.size(); ++i)
+      states[i] = rows(Stage::Kind::History, i, updated[i], step + 1, states[i].id());
+    step_ = {};
   }
-  const std::vector<Tensor> updated = next(step, current);
-  ensure(updated.size() == initial.size(), "a step gives every state");
-
-  std::vector<Tensor> histories;
-  for (size_t i = 0; i < states.size(); ++i) {
-    histories.push_back(rows(Stage::Kind::History, updated[i], step + 1, states[i].id()));
-  }
-  step_ = {};
-  return histories;
+  for (size_t i = histories; i < states.size(); ++i) states[i] = state_at(i, steps);
+  return states;
 }
 
 bool Stages::holds(const Expr& condition) {

@@ -124,7 +124,9 @@ class Stages {
   Tensor mosaic(DType dtype, Shape shape, std::vector<Piece> pieces);
   // Applies `next` to the states `steps` times. Each result has a leading axis of steps + 1: the initial state, then
   // the state after each step. Whatever `next` builds that depends on neither argument is computed once.
-  std::vector<Tensor> recur(const Expr& steps, const std::vector<Tensor>& initial, const Step& next);
+  // Results from number `histories` on are only the last state, and take no memory for the others.
+  std::vector<Tensor> recur(const Expr& steps, const std::vector<Tensor>& initial, const Step& next,
+                            size_t histories = SIZE_MAX);
 
   // Answers a question about sizes for the call at hand, and records the answer as a guard of the plan.
   bool holds(const Expr& condition);

@@ -39,6 +39,9 @@ class Draw(random.Random):
         size = round(math.exp(self.uniform(math.log(least), math.log(most))))
         return size // 8 * 8 if size > 8 and self.random() < 0.5 else size
 
+    def numbers(self) -> np.random.Generator:
+        return np.random.default_rng(self.getrandbits(32))
+
     def shape(self, rank: int) -> list[int]:
         return [self.size(2, round(2e7 ** (1 / rank) * 4)) for _ in range(rank)]
 
@@ -141,6 +144,54 @@ def top_k(draw: Draw) -> Op:
     return Op(f"{text(x)}_axis{axis}_k{k}", 4 * math.prod(x), "TopK", [x], [np.array([k])], {"axis": axis}, outputs=2)
 
 
+def full_sort(draw: Draw) -> Op:
+    x = [draw.size(1, 256), draw.size(4, 1_000_000)]
+    return Op(text(x), 8 * math.prod(x), "TopK", [x], [np.array(x[1:])], outputs=2)
+
+
+def scan(draw: Draw) -> Op:
+    x = draw.shape(draw.choice([1, 2, 3]))
+    axis = draw.randrange(len(x))
+    return Op(f"{text(x)}_axis{axis}", math.prod(x), "CumSum", [x], [np.array(axis)])
+
+
+def scatter(draw: Draw) -> Op:
+    x = draw.shape(draw.choice([1, 2, 2]))
+    rows = draw.numbers().permutation(x[0])[: draw.size(1, x[0])]
+    updates = [len(rows), *x[1:]]
+    kind = draw.choice(["ScatterND", "ScatterElements"])
+    indices = rows[:, None] if kind == "ScatterND" else np.broadcast_to(rows, updates[::-1]).T.copy()
+    reduction = draw.choice(["none", "add"])
+    label = f"{kind}_{text(x)}_{len(rows)}_{reduction}"
+    return Op(label, math.prod(x), kind, [x, indices, updates], [], {"reduction": reduction})
+
+
+def selection(draw: Draw) -> Op:
+    x, share = [draw.size(1, 64), draw.size(4, 100_000)], draw.choice([0.01, 0.5, 0.99])
+    kind = draw.choice(["NonZero", "Compress", "Unique"])
+    label, numbers = f"{kind}_{text(x)}_{share}", draw.numbers()
+    if kind == "Unique":
+        return Op(label, 8 * math.prod(x), kind, [numbers.integers(0, int(share * math.prod(x)) + 2, x)], outputs=4)
+    flags = numbers.random(x) < share
+    return Op(label, math.prod(x), kind, [flags] if kind == "NonZero" else [x, flags.ravel()])
+
+
+def suppression(draw: Draw) -> Op:
+    classes, count, least = draw.size(1, 90), draw.size(20, 30_000), draw.choice([1.0, 2.5])
+    boxes = draw.numbers().random((1, count, 4), np.float32) * np.array([1, 1, 0.3, 0.3], np.float32)
+    limits: list[Operand | None] = [np.array([100]), *np.array([[0.5], [least]], np.float32)]
+    inputs: list[Operand] = [boxes, [1, classes, count]]
+    label = f"{classes}x{count}_above{least}"
+    return Op(label, 4 * classes * count, "NonMaxSuppression", inputs, limits, {"center_point_box": 1})
+
+
+def determinant(draw: Draw) -> Op:
+    count, side = draw.size(1, 10_000), draw.size(2, 200)
+    noise = draw.numbers().standard_normal((min(count, 10**7 // side**3 + 1), side, side), np.float32)
+    x = np.eye(side, dtype=np.float32) + noise / side
+    return Op(text(x.shape), x.size * side, "Det", [x])
+
+
 FAMILIES: dict[str, Callable[[Draw], Op]] = {
     "matmul": partial(matmul, batched=False),
     "matmul_batched": partial(matmul, batched=True),
@@ -161,6 +212,12 @@ FAMILIES: dict[str, Callable[[Draw], Op]] = {
     "reduce_last": partial(reduction, axis=2),
     "reduce_all": partial(reduction, axis=None),
     "top_k": top_k,
+    "sort": full_sort,
+    "scan": scan,
+    "scatter": scatter,
+    "selection": selection,
+    "suppression": suppression,
+    "determinant": determinant,
 }
 
 

@@ -65,10 +65,10 @@ Expr size_symbol(int64_t hint) { return symbol({0, kMaxTensorBytes}, hint); }
 
 TEST_CASE("all unsupported ops are named at once, each once") {
   Graph graph = one_node("Relu", 1);
-  for (const char* op : {"Unique", "com.example.Relu", "Unique"}) graph.nodes.push_back({.op = op});
+  for (const char* op : {"StringSplit", "com.example.Relu", "StringSplit"}) graph.nodes.push_back({.op = op});
   const auto [status, message] = failure_of([&] { check_ops(graph); });
   CHECK(status == Status::Unsupported);
-  CHECK(message == "unsupported ops: Unique, com.example.Relu");
+  CHECK(message == "unsupported ops: StringSplit, com.example.Relu");
 }
 
 TEST_CASE("only the inputs that decide a shape are read by value") {

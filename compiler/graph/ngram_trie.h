@@ -1,0 +1,10 @@
+#pragma once
+
+#include "compiler/graph/graph.h"
+
+namespace kiln {
+
+// TfIdfVectorizer as a "kiln.NGrams", whose tables are constants rather than attributes.
+std::vector<Node> expand_tf_idf(const Node& node, Graph& graph);
+
+}  // namespace kiln
