@@ -8,17 +8,17 @@ using namespace kiln;
 namespace {
 
 // Hands the results to the host: all of them or, if memory runs out, none.
-void deliver(Context& context, const api::TensorList<kiln_tensor>& outputs, size_t count) {
+void deliver(Context& context, kiln_tensor* outputs) {
+  const std::vector<int>& open = context.open_outputs();
+  const api::TensorList wanted(outputs, open.size(), open.size(), "outputs");
   std::vector<std::unique_ptr<kiln_buffer>> buffers;
-  for (size_t i = 0; i < count; ++i) {
-    if (context.output(i).owner) buffers.push_back(std::make_unique<kiln_buffer>());
+  for (const int output : open) {
+    if (context.output(output).owner) buffers.push_back(std::make_unique<kiln_buffer>());
   }
-  for (size_t i = 0; i < count; ++i) {
-    Array& array = context.output(i);
-    kiln_tensor& tensor = outputs[i];
-    tensor.dtype = static_cast<kiln_dtype>(array.dtype);
-    tensor.rank = array.rank;
-    std::copy_n(array.dims.begin(), array.rank, tensor.shape);
+  for (size_t i = 0; i < open.size(); ++i) {
+    Array& array = context.output(open[i]);
+    kiln_tensor& tensor = wanted[i];
+    api::give_type(array, tensor);
     if (!array.owner) continue;
     tensor.data = array.data;
     tensor.size = array.bytes();
@@ -28,23 +28,39 @@ void deliver(Context& context, const api::TensorList<kiln_tensor>& outputs, size
   }
 }
 
+void begin(Context& context, const kiln_tensor* inputs, size_t input_count, kiln_tensor* outputs, size_t output_count,
+           int32_t flags) {
+  if (context.is_running()) context.abandon();
+  if ((flags & ~(KILN_RUN_PROFILE | KILN_RUN_NO_COMPILE | KILN_RUN_FLUSH_DENORMALS)) != 0)
+    fail(Status::InvalidArgument, "flags is {}, which has unknown bits", flags);
+
+  const Program& program = context.model().program();
+  const bool has_states = context.open_inputs().size() < program.inputs.size();
+  const api::TensorList given(inputs, input_count, context.open_inputs().size(),
+                              has_states ? "inputs that are no state" : "inputs");
+  const api::TensorList wanted(outputs, output_count, context.open_outputs().size(),
+                               has_states ? "outputs that are no state" : "outputs");
+  for (size_t i = 0; i < input_count; ++i) {
+    const int input = context.open_inputs()[i];
+    api::borrow_input(given[i], program.inputs[input], true, context.input(input));
+  }
+  for (size_t i = 0; i < output_count; ++i) {
+    const int output = context.open_outputs()[i];
+    context.destination(output) = {static_cast<std::byte*>(wanted[i].data), wanted[i].size,
+                                   api::is_on_device(wanted[i], program.outputs[output])};
+  }
+  context.begin({.timed = (flags & KILN_RUN_PROFILE) != 0,
+                 .may_compile = (flags & KILN_RUN_NO_COMPILE) == 0,
+                 .flushes_denormals = (flags & KILN_RUN_FLUSH_DENORMALS) != 0});
+}
+
 }  // namespace
 
 void api::run(Context& context, const kiln_tensor* inputs, size_t input_count, kiln_tensor* outputs,
               size_t output_count, int32_t flags) {
-  const Program& program = context.model().program();
-  if ((flags & ~(KILN_RUN_PROFILE | KILN_RUN_NO_COMPILE)) != 0)
-    fail(Status::InvalidArgument, "flags is {}, which has unknown bits", flags);
-
-  const api::TensorList given(inputs, input_count, program.inputs.size(), "inputs");
-  const api::TensorList wanted(outputs, output_count, program.outputs.size(), "outputs");
-  for (size_t i = 0; i < input_count; ++i) api::borrow_input(given[i], program.inputs[i], true, context.input(i));
-  for (size_t i = 0; i < output_count; ++i) {
-    context.destination(i) = {static_cast<std::byte*>(wanted[i].data), wanted[i].size,
-                              api::is_on_device(wanted[i], program.outputs[i])};
-  }
-  context.run({.timed = (flags & KILN_RUN_PROFILE) != 0, .may_compile = (flags & KILN_RUN_NO_COMPILE) == 0});
-  deliver(context, wanted, output_count);
+  begin(context, inputs, input_count, outputs, output_count, flags);
+  context.step(Pacer::kNoLimit);
+  deliver(context, outputs);
 }
 
 kiln_status kiln_context_create(kiln_model* model, kiln_context** context, kiln_error** error) {
@@ -65,11 +81,64 @@ void kiln_context_resume(kiln_context* context) {
   if (context) context->context.cancellation().withdraw();
 }
 
+kiln_status kiln_context_prepare(kiln_context* handle, const kiln_tensor* inputs, size_t input_count,
+                                 kiln_error** error) {
+  return api::guarded(error, [&] {
+    Context& context = api::required(handle, "context").context;
+    context.prepare(api::borrow_shapes(context.model().program(), inputs, input_count));
+  });
+}
+
+kiln_status kiln_context_keep_state(kiln_context* handle, size_t input, size_t output, const kiln_tensor* initial,
+                                    size_t capacity, kiln_error** error) {
+  return api::guarded(error, [&] {
+    Context& context = api::required(handle, "context").context;
+    const Program& program = context.model().program();
+    if (input >= program.inputs.size() || output >= program.outputs.size()) {
+      fail(Status::InvalidArgument, "there is no pair of input {} and output {}: the model has {} and {}", input,
+           output, program.inputs.size(), program.outputs.size());
+    }
+    if (capacity > kMaxTensorBytes) fail(Status::InvalidArgument, "capacity is {}, more than 2^40 bytes", capacity);
+    api::checked_size(api::required(initial, "initial"), "kiln_tensor");
+    Array value;
+    api::borrow_input(*initial, program.inputs[input], true, value);
+    context.keep_state(input, output, value, capacity);
+  });
+}
+
+size_t kiln_context_output_count(const kiln_context* context) {
+  return context ? context->context.open_outputs().size() : 0;
+}
+
 kiln_status kiln_run(kiln_context* handle, const kiln_tensor* inputs, size_t input_count, kiln_tensor* outputs,
                      size_t output_count, int32_t flags, kiln_error** error) {
   return api::guarded(error, [&] {
     api::run(api::required(handle, "context").context, inputs, input_count, outputs, output_count, flags);
   });
+}
+
+kiln_status kiln_run_begin(kiln_context* context, const kiln_tensor* inputs, size_t input_count, kiln_tensor* outputs,
+                           size_t output_count, int32_t flags, kiln_error** error) {
+  return api::guarded(error, [&] {
+    begin(api::required(context, "context").context, inputs, input_count, outputs, output_count, flags);
+    context->outputs = outputs;
+  });
+}
+
+kiln_status kiln_run_step(kiln_context* handle, int64_t microseconds, int32_t* finished, kiln_error** error) {
+  return api::guarded(error, [&] {
+    api::required(finished, "finished") = 0;
+    Context& context = api::required(handle, "context").context;
+    if (microseconds < 0) fail(Status::InvalidArgument, "microseconds is {}, which is negative", microseconds);
+    if (!context.step(std::chrono::microseconds(microseconds))) return;
+    deliver(context, handle->outputs);
+    *finished = 1;
+  });
+}
+
+void kiln_run_abandon(kiln_context* context) {
+  // A device that has failed says so again in the next run.
+  if (context) api::guarded(nullptr, [&] { context->context.abandon(); });
 }
 
 size_t kiln_context_profile_count(const kiln_context* context) {

@@ -15,15 +15,33 @@ void transfer(kiln_runtime& runtime, const Array& from, const Array& to) {
   }
   const std::scoped_lock lock(runtime.transfer_mutex);
   if (!runtime.transfers) runtime.transfers = runtime.device->make_queue();
-  Queue& queue = *runtime.transfers;
-  if (!from.on_device) {
-    queue.upload(to.data, from.data, from.bytes());
-  } else if (!to.on_device) {
-    queue.download(to.data, from.data, from.bytes());
-  } else {
-    queue.copy(to.data, from.data, from.bytes());
+  transfer(*runtime.transfers, from, to);
+  ensure(runtime.transfers->finish(), "a transfer reads no indices");
+}
+
+// Finds or makes the destination's memory for a copy of `from`, and has `fill` write it.
+void copy_out(const Array& from, kiln_tensor* destination, Device& device, const Allocator& allocator,
+              const auto& fill) {
+  api::checked_size(api::required(destination, "destination"), "kiln_tensor");
+  Array to = from;
+  to.on_device = api::is_on_device(*destination, {.name = "destination"});
+  to.data = static_cast<std::byte*>(destination->data);
+  std::unique_ptr<kiln_buffer> buffer;
+  if (!to.data) {
+    buffer = std::make_unique<kiln_buffer>();
+    buffer->memory = to.on_device ? device.allocate(to.bytes()) : allocator.allocate(to.bytes());
+    to.data = buffer->memory.get();
+  } else if (destination->size < to.bytes()) {
+    fail(Status::InvalidArgument, "the source is {} and needs {} bytes, but the destination has {}",
+         type_text(to.dtype, to.shape()), to.bytes(), destination->size);
   }
-  ensure(queue.finish(), "a transfer reads no indices");
+  if (to.bytes() > 0) fill(to);
+
+  api::give_type(to, *destination);
+  if (!buffer) return;
+  destination->data = to.data;
+  destination->size = to.bytes();
+  destination->buffer = buffer.release();
 }
 
 }  // namespace
@@ -43,31 +61,19 @@ kiln_status kiln_copy(kiln_runtime* handle, const kiln_tensor* source, kiln_tens
   return api::guarded(error, [&] {
     kiln_runtime& runtime = api::required(handle, "runtime");
     api::checked_size(api::required(source, "source"), "kiln_tensor");
-    api::checked_size(api::required(destination, "destination"), "kiln_tensor");
     Array from;
     api::borrow_input(*source, {.name = "source"}, true, from);
+    copy_out(from, destination, *runtime.device, runtime.allocator,
+             [&](const Array& to) { transfer(runtime, from, to); });
+  });
+}
 
-    Array to = from;
-    to.on_device = api::is_on_device(*destination, {.name = "destination"});
-    to.data = static_cast<std::byte*>(destination->data);
-    std::unique_ptr<kiln_buffer> buffer;
-    if (!to.data) {
-      buffer = std::make_unique<kiln_buffer>();
-      buffer->memory = to.on_device ? runtime.device->allocate(to.bytes()) : allocate_host(to.bytes());
-      to.data = buffer->memory.get();
-    } else if (destination->size < to.bytes()) {
-      fail(Status::InvalidArgument, "the source is {} and needs {} bytes, but the destination has {}",
-           type_text(to.dtype, to.shape()), to.bytes(), destination->size);
-    }
-    if (to.bytes() > 0) transfer(runtime, from, to);
-
-    destination->dtype = source->dtype;
-    destination->rank = to.rank;
-    std::ranges::copy(to.shape(), destination->shape);
-    if (!buffer) return;
-    destination->data = to.data;
-    destination->size = to.bytes();
-    destination->buffer = buffer.release();
+kiln_status kiln_context_read_state(kiln_context* handle, size_t input, kiln_tensor* destination, kiln_error** error) {
+  return api::guarded(error, [&] {
+    Context& context = api::required(handle, "context").context;
+    const Model& model = context.model();
+    copy_out(context.state(input), destination, model.device(), model.allocator(),
+             [&](const Array& to) { context.read_state(input, to); });
   });
 }
 

@@ -24,6 +24,7 @@ struct kiln_buffer : kiln::api::Counted {
 struct kiln_runtime : kiln::api::Counted {
   int threads = 1;
   size_t most_plans = kiln::Model::kDefaultMostPlans;
+  kiln::Allocator allocator;
   kiln::DiskCache disk;
   std::shared_ptr<kiln::Device> device;
   const kiln::InstructionSet* instruction_set = nullptr;  // if the CPU is kept to one
@@ -40,6 +41,7 @@ struct kiln_model : kiln::api::Counted {
 struct kiln_context : kiln::api::Counted {
   explicit kiln_context(std::shared_ptr<kiln::Model> model) : context(std::move(model)) {}
   kiln::Context context;
+  kiln_tensor* outputs = nullptr;  // of a run in slices
 };
 
 namespace kiln::api {
@@ -53,5 +55,6 @@ void run(Context& context, const kiln_tensor* inputs, size_t input_count, kiln_t
 // libkiln has these from abi/jit, and libkiln_rt from abi/rt.
 std::shared_ptr<Jit> make_jit(const kiln_runtime& runtime, const kiln_runtime_options& options);
 std::string processor_name();
+HostHeap default_heap();
 
 }  // namespace kiln::api

@@ -2,6 +2,7 @@
 
 #include "abi/handles.h"
 #include "abi/tensors.h"
+#include "vm/needs.h"
 #include "vm/prepare.h"
 
 using namespace kiln;
@@ -65,6 +66,22 @@ kiln_status kiln_model_prepare_dynamic(kiln_model* model, const kiln_tensor* inp
   return api::guarded(error, [&] {
     const Program& program = api::program_of(model);
     prepare_dynamic(model->model, api::borrow_shapes(program, inputs, input_count), api::take_axes(axes, axis_count));
+  });
+}
+
+kiln_status kiln_model_needs(kiln_model* model, const kiln_tensor* inputs, size_t input_count, kiln_tensor* outputs,
+                             size_t output_count, kiln_needs* needs, kiln_error** error) {
+  return api::guarded(error, [&] {
+    const Program& program = api::program_of(model);
+    const api::TensorList described(outputs, output_count, outputs ? program.outputs.size() : 0, "outputs");
+    const Needs found = find_needs(*model->model, api::borrow_shapes(program, inputs, input_count));
+    kiln_needs value{.constant_bytes = found.constant_bytes, .working_bytes = found.working_bytes};
+    for (const Array& output : found.outputs) value.output_bytes += output.bytes();
+    api::give(needs, "kiln_needs", value);
+    for (size_t i = 0; i < output_count; ++i) {
+      api::give_type(found.outputs[i], described[i]);
+      described[i].size = found.outputs[i].bytes();
+    }
   });
 }
 

@@ -27,7 +27,7 @@ constexpr Kind kCpu{
     .open = [](std::string_view variant, const DeviceOptions& options) -> OpenDevice {
       const InstructionSet* set = variant.empty() ? nullptr : &find_instruction_set(variant);
       if (set && !set->runs_here()) fail(Status::DeviceError, "this processor lacks {}", variant);
-      return {make_cpu_device(options.threads), set};
+      return {make_cpu_device(options.workers, options.allocator), set};
     },
 };
 

@@ -10,12 +10,14 @@
 #include "targets/vulkan/lent.h"
 #include "vm/device.h"
 #include "vm/disk_cache.h"
+#include "vm/workers.h"
 
 // The kinds of device that exist. A name is a kind, perhaps with a variant: "cpu:avx2".
 namespace kiln::api {
 
 struct DeviceOptions {
-  int threads;
+  std::shared_ptr<Workers> workers;
+  const Allocator& allocator;
   const DiskCache& disk;
   std::optional<vulkan::LentDevice> vulkan;
 };

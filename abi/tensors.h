@@ -29,6 +29,12 @@ class TensorList {
 
 bool is_on_device(const kiln_tensor& tensor, const Port& port);
 
+inline void give_type(const Array& array, kiln_tensor& tensor) {
+  tensor.dtype = static_cast<kiln_dtype>(array.dtype);
+  tensor.rank = array.rank;
+  std::ranges::copy(array.shape(), tensor.shape);
+}
+
 // Checks a description from the host and borrows its data, which may be missing only if `needs_data` is false.
 void borrow_input(const kiln_tensor& tensor, const Port& port, bool needs_data, Array& array);
 // The same for all of a model's inputs, which need no data.

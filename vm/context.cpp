@@ -1,5 +1,7 @@
 #include "vm/context.h"
 
+#include <numeric>
+
 #include "vm/error.h"
 #include "vm/interpreter.h"
 
@@ -16,7 +18,11 @@ Context::Context(std::shared_ptr<Model> model, std::unique_ptr<Queue> queue)
       staging_(program_.slot_count),
       destinations_(program_.outputs.size()),
       frames_(program_.regions.size()),
+      open_inputs_(program_.inputs.size()),
+      open_outputs_(program_.outputs.size()),
       queue_(queue ? std::move(queue) : model_->device().make_queue()) {
+  std::iota(open_inputs_.begin(), open_inputs_.end(), 0);
+  std::iota(open_outputs_.begin(), open_outputs_.end(), 0);
   for (int r = 0; r < frames_.size(); ++r) {
     frames_[r].plans = &model_->plans(r);
     for (const auto [slot, decides_shape] : program_.regions[r].inputs) {
@@ -25,8 +31,10 @@ Context::Context(std::shared_ptr<Model> model, std::unique_ptr<Queue> queue)
   }
 }
 
-void Context::run(Options options) {
-  const int inputs = static_cast<int>(program_.inputs.size());
+void Context::begin(Options options) {
+  for (const State& state : states_) {
+    if (!is_preparing_) slots_[state.input] = state.value;
+  }
   check_inputs(program_, {slots_.data(), program_.inputs.size()});
   options_ = options;
   timings_.clear();
@@ -35,40 +43,62 @@ void Context::run(Options options) {
     frame.calls = 0;
     if (options.timed) frame.first_timing.reset();
   }
+  position_ = {};
+  is_running_ = true;
+}
 
+bool Context::step(std::chrono::microseconds budget) {
+  if (!is_running_) fail(Status::InvalidArgument, "there is no run to step: begin one first");
+  pacer_.start(budget);
   struct {
     Context* context;
-    void call_region(int region) const { context->call_region(region); }
+    bool call_region(int region) const { return context->call_region(region); }
     bool is_true(int slot) const { return context->is_true(slot); }
     void swap(int a, int b) const { context->swap(a, b); }
     void begin_stack(int stack) const { context->begin_stack(stack); }
     void push(int stack, int slot) const { context->push(stack, slot); }
   } machine{this};
   try {
-    for (int slot = 0; slot < inputs; ++slot) bind_input(slot);
-    interpret(program_.code, nullptr, machine);
+    // A run is only ever suspended within a region, so otherwise this is its first step.
+    if (!position_.is_in_region) {
+      for (int slot = 0; slot < program_.output_slot(0); ++slot) bind_input(slot);
+    }
+    if (interpret(program_.code, nullptr, machine, position_.in_model) == Exit::Suspended) return false;
     for (size_t i = 0; i < destinations_.size(); ++i) unstage_output(program_.output_slot(i));
+    finish();
   } catch (...) {
-    // Queued work must not touch the host's memory after the call has returned.
-    static_cast<void>(queue_->finish());
+    abandon();
     throw;
   }
-  finish();
+  is_running_ = false;
+  if (!states_.empty() && !is_preparing_) advance_states();
+  return true;
+}
+
+void Context::abandon() {
+  is_running_ = false;
+  // Queued work must not touch the host's memory after the call has returned.
+  static_cast<void>(queue_->finish());
+  for (size_t i = 0; i < destinations_.size(); ++i) output(i).owner = nullptr;
 }
 
 bool Context::kernels_reach(const Array& array) const {
   return device_is_host_ || (array.on_device && (reinterpret_cast<uintptr_t>(array.data) & alignment_mask_) == 0);
 }
 
-std::byte* Context::stage(int slot) {
-  Staging& staging = staging_[slot];
-  const size_t bytes = slots_[slot].bytes();
+std::byte* Context::fit(Staging& staging, size_t bytes) {
   if (!staging.memory || staging.capacity < bytes) {
     // What has grown once is likely to grow again.
     const size_t capacity = std::max(bytes, staging.capacity + staging.capacity / 2);
     staging = {model_->device().allocate(capacity), capacity};
   }
   return staging.memory.get();
+}
+
+// Whether the host never sees what a region writes to this slot.
+bool Context::stays_within(int slot) const {
+  const size_t index = slot - program_.output_slot(0);
+  return index >= destinations_.size() || destinations_[index].is_state;
 }
 
 void Context::bind_input(int slot) {
@@ -84,19 +114,20 @@ void Context::bind_input(int slot) {
 
 void Context::bind_output(int slot) {
   Array& array = slots_[slot];
-  const size_t index = slot - program_.output_slot(0);
   array.owner = nullptr;
-  if (index >= destinations_.size()) {
+  if (stays_within(slot)) {
     array.on_device = true;
     array.data = addresses_[slot] = stage(slot);
     return;
   }
 
+  const size_t index = slot - program_.output_slot(0);
   const Destination& destination = destinations_[index];
   array.on_device = destination.on_device;
   array.data = destination.data;
   if (!array.data) {
-    array.owner = array.on_device ? model_->device().allocate(array.bytes()) : allocate_host(array.bytes());
+    array.owner =
+        array.on_device ? model_->device().allocate(array.bytes()) : model_->allocator().allocate(array.bytes());
     array.data = array.owner.get();
   } else if (destination.capacity < array.bytes()) {
     fail(Status::InvalidArgument, "output \"{}\" is {} and needs {} bytes, but its buffer has {}",
@@ -122,34 +153,44 @@ void Context::fetch_to_host(int slot) {
   const Array& array = slots_[slot];
   Array& copy = fetched_[slot];
   const bool already_there = device_is_host_ || (slot < program_.output_slot(0) && !array.on_device);
-  copy = already_there ? array : Array::allocate(array.dtype, array.shape());
+  copy = already_there ? array : Array::allocate(array.dtype, array.shape(), model_->allocator());
   if (!already_there) queue_->download(copy.data, addresses_[slot], copy.bytes());
 }
 
 void Context::select_plan(int region, Frame& frame) {
   const uint64_t generation = frame.plans->generation();
-  if (frame.loaded && frame.generation == generation && frame.signature.matches(program_.regions[region], frame.inputs))
-    return;
+  const bool is_current = frame.loaded && (frame.generation == generation || frame.is_prepared) && !is_preparing_;
+  if (is_current && frame.signature.matches(program_.regions[region], frame.inputs)) return;
 
   // The frame has no plan while its registers are being overwritten.
   const PlanCache::Handle previous = std::move(frame.loaded);
-  PlanCache::Handle loaded = frame.plans->find(frame.inputs, frame.registers);
+  PlanCache::Handle loaded = is_preparing_ ? nullptr : find_prepared(frame);
+  frame.is_prepared = loaded || is_preparing_;
+  if (!loaded) loaded = frame.plans->find(frame.inputs, frame.registers);
   if (!loaded) {
     if (!options_.may_compile) fail(Status::NotReady, "these shapes have no plan yet, and the run may not compile one");
     loaded = model_->plan_for(region, frame.inputs);
-    frame.registers = registers_for(loaded->plan, frame.inputs);
+    const std::vector<int64_t> registers = registers_for(loaded->plan, frame.inputs);
+    frame.registers.assign(registers.begin(), registers.end());
   }
-  if (loaded != previous) frame.first_timing.reset();
-  for (const Plan::Site& site : loaded->plan.sites) {
-    buffer_arguments_.resize(std::max(buffer_arguments_.size(), site.buffers.size()));
-    size_arguments_.resize(std::max(size_arguments_.size(), site.sizes.size()));
-  }
+  if (is_preparing_) remember_prepared(frame, frame.inputs, loaded);
+  if (loaded != previous) make_room(frame, loaded->plan);
   frame.signature.assign(program_.regions[region], frame.inputs);
   frame.generation = generation;
   frame.loaded = std::move(loaded);
 }
 
-void Context::call_region(int index) {
+// For a plan that is new to the frame. Nothing here shrinks, so a return to an earlier plan allocates nothing.
+void Context::make_room(Frame& frame, const Plan& plan) {
+  frame.first_timing.reset();
+  frame.paces.assign(plan.sites.size(), {});
+  for (const Plan::Site& site : plan.sites) {
+    buffer_arguments_.resize(std::max(buffer_arguments_.size(), site.buffers.size()));
+    size_arguments_.resize(std::max(size_arguments_.size(), site.sizes.size()));
+  }
+}
+
+void Context::enter_region(int index) {
   const Program::Region& region = program_.regions[index];
   Frame& frame = frames_[index];
   if (!region.keys.empty()) draw_keys(region, frame);
@@ -162,7 +203,7 @@ void Context::call_region(int index) {
   select_plan(index, frame);
 
   const Plan& plan = frame.loaded->plan;
-  int64_t* registers = frame.registers.data();
+  const int64_t* registers = frame.registers.data();
   for (size_t i = 0; i < plan.results.size(); ++i) {
     describe_result(plan.results[i], registers, slots_[region.outputs[i]]);
     bind_output(region.outputs[i]);
@@ -172,22 +213,30 @@ void Context::call_region(int index) {
     frame.first_timing = timings_.size();
     for (const Plan::Site& site : plan.sites) timings_.push_back({site.name});
   }
+  position_.is_in_region = true;
+  position_.in_plan = 0;
+}
 
+bool Context::call_region(int index) {
+  if (!position_.is_in_region) enter_region(index);
+  Frame& frame = frames_[index];
   struct {
     Context* context;
     const Program::Region& region;
-    const Frame& frame;
-    void launch(int site) const { context->launch(region, frame, site); }
-  } machine{this, region, frame};
-  interpret(plan.body, registers, machine);
+    Frame& frame;
+    bool launch(int site) const { return context->launch(region, frame, site); }
+  } machine{this, program_.regions[index], frame};
+  const Exit exit = interpret(frame.loaded->plan.body, frame.registers.data(), machine, position_.in_plan);
+  position_.is_in_region = exit == Exit::Suspended;
+  return !position_.is_in_region;
 }
 
-void Context::launch(const Program::Region& region, const Frame& frame, int site_index) {
+bool Context::launch(const Program::Region& region, Frame& frame, int site_index) {
   const LoadedPlan& loaded = *frame.loaded;
   const Plan::Site& site = loaded.plan.sites[site_index];
   const int64_t* registers = frame.registers.data();
   cancellation_.stop_if_requested();
-  if (registers[site.tasks] <= 0) return;
+  if (registers[site.tasks] <= 0) return true;
 
   std::byte** buffer = buffer_arguments_.data();
   for (const auto [space, index] : site.buffers) {
@@ -209,13 +258,43 @@ void Context::launch(const Program::Region& region, const Frame& frame, int site
                       site.lengths,
                       registers,
                       &cancellation_,
-                      site.name.c_str()};
+                      site.name.c_str(),
+                      0,
+                      options_.flushes_denormals};
+  if (pacer_.is_limited() || position_.task > 0) return launch_in_batches(launch, frame, site_index);
+  submit(launch, frame, site_index);
+  return true;
+}
+
+bool Context::launch_in_batches(const Launch& whole, Frame& frame, int site_index) {
+  const int threads = model_->device().threads();
+  const double cycles_per_task =
+      static_cast<double>(std::max<int64_t>(whole.cost, 1)) / static_cast<double>(whole.tasks);
+  for (Launch batch = whole; position_.task < whole.tasks; position_.task = batch.tasks) {
+    const Pacer::Backlog backlog{whole.tasks - position_.task, cycles_per_task, threads > 0 ? threads : whole.tasks};
+    const int64_t tasks = pacer_.is_limited() ? pacer_.next_batch(backlog, frame.paces[site_index]) : backlog.tasks;
+    if (tasks == 0) return false;
+    batch.first_task = position_.task;
+    batch.tasks = position_.task + tasks;
+    batch.cost = static_cast<int64_t>(cycles_per_task * static_cast<double>(tasks));
+    submit(batch, frame, site_index);
+    // A GPU has taken no time until it is waited for.
+    finish();
+    if (pacer_.is_limited()) pacer_.record(backlog, tasks, frame.paces[site_index]);
+  }
+  position_.task = 0;
+  return true;
+}
+
+void Context::submit(const Launch& launch, const Frame& frame, int site_index) {
   if (!options_.timed || !frame.first_timing) return queue_->launch(launch);
+  const Plan::Site& site = frame.loaded->plan.sites[site_index];
   Timing& timing = timings_[*frame.first_timing + site_index];
-  timing.launches += 1;
   timing.nanoseconds += queue_->time(launch);
-  timing.flops += site.scaled(site.flops, registers);
-  timing.bytes += site.scaled(site.bytes, registers);
+  if (launch.first_task > 0) return;
+  timing.launches += 1;
+  timing.flops += site.scaled(site.flops, launch.registers);
+  timing.bytes += site.scaled(site.bytes, launch.registers);
 }
 
 void Context::finish() {

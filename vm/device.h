@@ -6,7 +6,7 @@
 
 #include "vm/cancellation.h"
 #include "vm/error.h"
-#include "vm/memory.h"
+#include "vm/tensor.h"
 
 namespace kiln {
 
@@ -31,6 +31,9 @@ struct Launch {
   // A device that can leave a kernel unfinished watches this, and throws Cancelled if it has done so.
   const Cancellation* cancellation = nullptr;
   const char* name = "";  // for messages
+  // These two are for a device that has threads. It runs tasks [first_task, tasks), whose cost is that above.
+  int64_t first_task = 0;
+  bool flushes_denormals = false;
 
   int64_t bytes(size_t buffer) const { return registers[lengths[buffer]]; }
 };
@@ -61,6 +64,13 @@ class Queue {
   virtual int64_t time(const Launch& launch) = 0;
 };
 
+// Queues a copy between two arrays of one size, of which at least one is on the device.
+inline void transfer(Queue& queue, const Array& from, const Array& to) {
+  if (!from.on_device) return queue.upload(to.data, from.data, from.bytes());
+  if (!to.on_device) return queue.download(to.data, from.data, from.bytes());
+  queue.copy(to.data, from.data, from.bytes());
+}
+
 // Threads may share a device.
 class Device {
  public:
@@ -68,6 +78,8 @@ class Device {
 
   // Whether kernels can use host memory as it is.
   virtual bool is_host() const = 0;
+  // How many of the host's threads share a kernel's tasks. Without any, a launch cannot be run in parts.
+  virtual int threads() const { return 0; }
   // What kernels count on in the address of each buffer, beyond the size of its elements. A power of two.
   virtual size_t buffer_alignment() const { return 1; }
   // An allocation is made of pieces of this size, and no buffer of a kernel on the device may lie in two.

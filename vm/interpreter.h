@@ -7,12 +7,16 @@
 
 namespace kiln {
 
-// Runs verified code, and returns false if a guard stopped it. The machine provides those of the functions
-// below that its kind of code may use.
+enum class Exit : uint8_t { Finished, Refused, Suspended };
+
+// Runs verified code from a position, until it ends or a guard refuses. The machine provides those of the functions
+// below that its kind of code may use. If a launch or a call returns false, the code is suspended, and the position is
+// that instruction's.
 template <class Machine>
-bool interpret(const Code& code, int64_t* r, Machine&& machine) {
-  for (size_t next = 0; next < code.size();) {
-    const auto [opcode, a, b, c] = code[next++];
+Exit interpret(const Code& code, int64_t* r, Machine&& machine, size_t& position) {
+  for (size_t next = position; next < code.size();) {
+    position = next++;
+    const auto [opcode, a, b, c] = code[position];
     switch (opcode) {
       case Opcode::Move: r[a] = r[b]; break;
       case Opcode::Div: r[a] = floor_div(r[b], r[c]); break;
@@ -24,13 +28,13 @@ bool interpret(const Code& code, int64_t* r, Machine&& machine) {
       case Opcode::Jump: next = a; break;
       case Opcode::JumpIfDone: next = r[b] >= r[c] ? a : next; break;
       case Opcode::Add:
-        if (__builtin_add_overflow(r[b], r[c], &r[a])) return false;
+        if (__builtin_add_overflow(r[b], r[c], &r[a])) return Exit::Refused;
         break;
       case Opcode::Mul:
-        if (__builtin_mul_overflow(r[b], r[c], &r[a])) return false;
+        if (__builtin_mul_overflow(r[b], r[c], &r[a])) return Exit::Refused;
         break;
       case Opcode::Guard:
-        if (r[a] != r[b]) return false;
+        if (r[a] != r[b]) return Exit::Refused;
         break;
       case Opcode::Dim:
         if constexpr (requires { machine.dim(0, 0); }) r[a] = machine.dim(b, c);
@@ -39,10 +43,14 @@ bool interpret(const Code& code, int64_t* r, Machine&& machine) {
         if constexpr (requires { machine.element(0, 0); }) r[a] = machine.element(b, c);
         break;
       case Opcode::Launch:
-        if constexpr (requires { machine.launch(0); }) machine.launch(a);
+        if constexpr (requires { machine.launch(0); }) {
+          if (!machine.launch(a)) return Exit::Suspended;
+        }
         break;
       case Opcode::CallRegion:
-        if constexpr (requires { machine.call_region(0); }) machine.call_region(a);
+        if constexpr (requires { machine.call_region(0); }) {
+          if (!machine.call_region(a)) return Exit::Suspended;
+        }
         break;
       case Opcode::JumpUnless:
         if constexpr (requires { machine.is_true(0); }) next = machine.is_true(b) ? next : a;
@@ -58,7 +66,7 @@ bool interpret(const Code& code, int64_t* r, Machine&& machine) {
         break;
     }
   }
-  return true;
+  return Exit::Finished;
 }
 
 }  // namespace kiln

@@ -1,56 +1,70 @@
 #include "vm/memory.h"
 
-#include <dlfcn.h>
-#include <mimalloc.h>
-#include <sys/mman.h>
-#include <sys/sysinfo.h>
-
 #include <algorithm>
-#include <cstdint>
+#include <atomic>
+#include <new>
 
 #include "vm/error.h"
+#include "vm/machine_memory.h"
 
 namespace kiln {
-namespace {
 
-// mimalloc also exports malloc and operator new, and leaves a destructor on each thread that used it. So it is opened
-// privately, where nothing can bind to those by accident, and never unloaded.
-struct Mimalloc {
-  Mimalloc() {
-    void* library = dlopen("libmimalloc.so.2", RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
-    if (!library) fail(Status::OutOfMemory, "cannot load the allocator: {}", dlerror());
-    allocate = reinterpret_cast<decltype(allocate)>(dlsym(library, "mi_malloc_aligned"));
-    free = reinterpret_cast<decltype(free)>(dlsym(library, "mi_free"));
+HostHeap system_heap() {
+  return {
+      .allocate =
+          [](void*, size_t size, size_t alignment) {
+            return with_huge_pages(::operator new(size, std::align_val_t{alignment}, std::nothrow), size);
+          },
+      .deallocate = [](void*, void* memory, size_t) { ::operator delete(memory, std::align_val_t{kAlignment}); },
+  };
+}
+
+struct Allocator::Ledger {
+  Ledger(HostHeap heap, size_t limit, bool is_chosen) : heap(heap), limit(limit), is_chosen(is_chosen) {}
+
+  // Returns the new total.
+  size_t charge(size_t size) {
+    size_t before = bytes.load();
+    do {
+      if (size > limit - before) {
+        fail(Status::OutOfMemory, "cannot allocate {} bytes with {} in use: {} {}", size, before,
+             is_chosen ? "the memory limit is" : "this machine has", limit);
+      }
+    } while (!bytes.compare_exchange_weak(before, before + size));
+    return before + size;
   }
 
-  decltype(&mi_malloc_aligned) allocate;
-  decltype(&mi_free) free;
+  void give_back(void* memory, size_t size) {
+    if (memory) heap.deallocate(heap.user, memory, size);
+    bytes -= size;
+  }
+
+  const HostHeap heap;
+  const size_t limit;
+  const bool is_chosen;  // the limit, by the host
+  std::atomic<size_t> bytes = 0;
+  std::atomic<size_t> peak = 0;
 };
 
-// Streaming through weights and arenas misses the TLB far less often on huge pages.
-void ask_for_huge_pages(std::byte* data, size_t bytes) {
-  constexpr size_t kHugePage = size_t{2} << 20;
-  const size_t skip = -reinterpret_cast<uintptr_t>(data) % kHugePage;
-  if (bytes >= skip + kHugePage) madvise(data + skip, (bytes - skip) / kHugePage * kHugePage, MADV_HUGEPAGE);
+Allocator::Allocator(HostHeap heap, size_t limit) {
+  static const size_t most = usable_memory();
+  ledger_ = std::make_shared<Ledger>(heap, std::min(limit, most), limit < most);
 }
 
-size_t memory_and_swap() {
-  struct sysinfo machine{};
-  sysinfo(&machine);
-  return (machine.totalram + machine.totalswap) * machine.mem_unit;
+Memory Allocator::allocate(size_t bytes) const {
+  const size_t size = std::max<size_t>(bytes, 1);
+  const size_t total = ledger_->charge(size);
+  Memory memory(static_cast<std::byte*>(ledger_->heap.allocate(ledger_->heap.user, size, kAlignment)),
+                [ledger = ledger_, size](std::byte* data) { ledger->give_back(data, size); });
+  if (!memory) fail(Status::OutOfMemory, "cannot allocate {} bytes", size);
+  if (reinterpret_cast<uintptr_t>(memory.get()) % kAlignment != 0) {
+    fail(Status::InvalidArgument, "the host's allocator gave memory that is not aligned to {} bytes", kAlignment);
+  }
+  for (size_t peak = ledger_->peak; peak < total && !ledger_->peak.compare_exchange_weak(peak, total);) {
+  }
+  return memory;
 }
 
-}  // namespace
-
-Memory allocate_host(size_t bytes) {
-  static const Mimalloc mimalloc;
-  // mimalloc maps without reserving, so it would grant this, and the process would be killed while filling it.
-  static const size_t most = memory_and_swap();
-  if (bytes > most) fail(Status::OutOfMemory, "cannot allocate {} bytes: this machine has {}", bytes, most);
-  auto* data = static_cast<std::byte*>(mimalloc.allocate(std::max<size_t>(bytes, 1), kAlignment));
-  if (!data) fail(Status::OutOfMemory, "cannot allocate {} bytes", bytes);
-  ask_for_huge_pages(data, bytes);
-  return {data, mimalloc.free};
-}
+Allocator::Usage Allocator::usage() const { return {ledger_->bytes, ledger_->peak, ledger_->limit}; }
 
 }  // namespace kiln

@@ -8,8 +8,11 @@
 namespace kiln {
 
 Model::Model(Program program, std::shared_ptr<Device> device, std::shared_ptr<Specializer> specializer,
-             size_t most_plans)
-    : program_(std::move(program)), device_(std::move(device)), specializer_(std::move(specializer)) {
+             size_t most_plans, Allocator allocator)
+    : program_(std::move(program)),
+      device_(std::move(device)),
+      specializer_(std::move(specializer)),
+      allocator_(std::move(allocator)) {
   verify(program_);
   for (int region = 0; region < program_.regions.size(); ++region) plans_.emplace_back(program_, region, most_plans);
 }

@@ -25,10 +25,11 @@ class Model {
 
   // Each region keeps at most `most_plans`.
   Model(Program program, std::shared_ptr<Device> device, std::shared_ptr<Specializer> specializer,
-        size_t most_plans = kDefaultMostPlans);
+        size_t most_plans = kDefaultMostPlans, Allocator allocator = {});
 
   const Program& program() const { return program_; }
   Device& device() const { return *device_; }
+  const Allocator& allocator() const { return allocator_; }
   const Stats& stats() const { return stats_; }
   PlanCache& plans(int region) { return plans_[region]; }
 
@@ -41,6 +42,7 @@ class Model {
   Program program_;
   std::shared_ptr<Device> device_;
   std::shared_ptr<Specializer> specializer_;
+  Allocator allocator_;  // for tensors on the host
   Stats stats_;
   ConstantStore constants_;
   std::deque<PlanCache> plans_;  // for each region

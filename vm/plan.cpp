@@ -52,7 +52,8 @@ bool enter(const Plan& plan, std::span<const Array* const> inputs, int64_t* regi
     int64_t dim(int input, int axis) const { return inputs[input]->dims[axis]; }
     int64_t element(int input, int index) const { return element_of(*inputs[input], index); }
   } machine{inputs};
-  return interpret(plan.prologue, registers, machine);
+  size_t position = 0;
+  return interpret(plan.prologue, registers, machine, position) == Exit::Finished;
 }
 
 bool serves(const Plan& plan, std::span<const Array* const> inputs) {

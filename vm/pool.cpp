@@ -143,8 +143,7 @@ int64_t Pool::Shared::work_once(int worker) {
 
 void Pool::Shared::share_out(int64_t count, Work work, void* state) {
   if (helpers_process == 0) start_helpers();
-  TaskShare::Job job{work, state};
-  fegetmode(&job.float_mode);
+  const TaskShare::Job job{work, state, FloatMode::current()};
   const int workers = static_cast<int>(std::min(count, std::ssize(helpers) + 1));
   // The caller's share opens last, so that a helper still looking around from the last run finds its own first.
   for (int worker = workers - 1; worker >= 0; --worker) {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <atomic>
-#include <cfenv>
 #include <cstdint>
 
+#include "vm/float_mode.h"
 #include "vm/pool.h"
 
 namespace kiln {
@@ -27,7 +27,7 @@ class alignas(kNoFalseSharing) TaskShare {
   struct Job {
     Pool::Work work;
     void* state;
-    femode_t float_mode;
+    FloatMode float_mode;
   };
 
   struct Slices {
@@ -67,7 +67,7 @@ class alignas(kNoFalseSharing) TaskShare {
   int64_t execute(Slices slices, int worker) const noexcept {
     const int64_t first = first_ + start_of_part(count_, kSlices, slices.begin);
     const int64_t last = first_ + start_of_part(count_, kSlices, slices.end);
-    if (worker != 0) fesetmode(&job_.float_mode);
+    if (worker != 0) job_.float_mode.apply();
     job_.work(job_.state, worker, first, last);
     return last - first;
   }

@@ -16,8 +16,7 @@ bool walk(Model& model, std::span<const Array> inputs, bool exact) {
 }
 
 void walk_or_run(const std::shared_ptr<Model>& model, std::span<const Array> inputs, bool exact) {
-  const auto has_data = [](const Array& input) { return input.data || input.bytes() == 0; };
-  if (walk(*model, inputs, exact) || !std::ranges::all_of(inputs, has_data)) return;
+  if (walk(*model, inputs, exact) || !have_data(inputs)) return;
   Context context(model);
   for (size_t i = 0; i < inputs.size(); ++i) context.input(i) = inputs[i];
   context.run({});

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <memory>
 #include <span>
@@ -14,6 +15,10 @@ namespace kiln {
 // had to stop: at control flow, or at a region whose shapes depend on contents that are not at hand.
 bool walk_shapes(const Program& program, std::span<const Array> inputs,
                  const std::function<Plan(int region, RegionInputs inputs)>& plan_for);
+
+inline bool have_data(std::span<const Array> inputs) {
+  return std::ranges::all_of(inputs, [](const Array& input) { return input.data || input.bytes() == 0; });
+}
 
 // Builds exact plans, but for the dimensions that the model's ports declare dynamic. Where shapes alone do not tell
 // all that a run needs, and every input has data, it runs the model.

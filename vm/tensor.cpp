@@ -22,9 +22,9 @@ Array Array::describe(DType dtype, std::span<const int64_t> shape) {
   return array;
 }
 
-Array Array::allocate(DType dtype, std::span<const int64_t> shape) {
+Array Array::allocate(DType dtype, std::span<const int64_t> shape, const Allocator& allocator) {
   Array array = describe(dtype, shape);
-  array.owner = allocate_host(array.bytes());
+  array.owner = allocator.allocate(array.bytes());
   array.data = array.owner.get();
   return array;
 }

@@ -27,7 +27,7 @@ struct Array {
   // An array with no data yet. Refuses more than kMaxRank axes, negative sizes and more than kMaxTensorBytes.
   static Array describe(DType dtype, std::span<const int64_t> shape);
   // The same, with uninitialized host memory.
-  static Array allocate(DType dtype, std::span<const int64_t> shape);
+  static Array allocate(DType dtype, std::span<const int64_t> shape, const Allocator& allocator = {});
 
   std::span<const int64_t> shape() const { return {dims.data(), static_cast<size_t>(rank)}; }
   int64_t elements() const {

@@ -2,26 +2,30 @@
 
 #include "abi/jit/backends.h"
 #include "targets/llvm/machine.h"
+#include "vm/mimalloc_heap.h"
 
 namespace kiln::api {
 
 std::shared_ptr<Jit> make_jit(const kiln_runtime& runtime, const kiln_runtime_options& options) {
   KernelCache::Progress progress;
   if (options.progress) progress = std::bind_front(options.progress, options.progress_user);
+  // LLVM needs more stack and time than a host's job may have.
+  const int threads = options.parallel_for ? 1 : runtime.threads;
   auto jit = std::make_shared<Jit>();
-  jit->kernels =
-      std::make_shared<KernelCache>(backend_for({runtime.device, runtime.instruction_set}, options.allow_tf32 != 0),
-                                    runtime.threads, runtime.disk, progress);
+  jit->kernels = std::make_shared<KernelCache>(
+      backend_for({runtime.device, runtime.instruction_set}, options.allow_tf32 != 0), threads, runtime.disk, progress);
   return jit;
 }
 
 std::string processor_name() { return host_machine().processor; }
+HostHeap default_heap() { return mimalloc_heap(); }
 
 kiln_model* make_model(const kiln_runtime& runtime, Graph graph) {
   runtime.jit->ops.resolve(graph);
   auto made = std::make_unique<kiln_model>();
   made->compiler = std::make_shared<Compiler>(std::move(graph), runtime.jit->kernels);
-  made->model = std::make_shared<Model>(made->compiler->program(), runtime.device, made->compiler, runtime.most_plans);
+  made->model = std::make_shared<Model>(made->compiler->program(), runtime.device, made->compiler, runtime.most_plans,
+                                        runtime.allocator);
   return made.release();
 }
 

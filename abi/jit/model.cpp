@@ -10,7 +10,7 @@ kiln_status kiln_model_load_file(kiln_runtime* runtime, const char* path, kiln_m
   return api::guarded(error, [&] {
     api::required(model, "model") = nullptr;
     const kiln_runtime& owner = api::required(runtime, "runtime");
-    *model = api::make_model(owner, read_onnx_file(&api::required(path, "path")));
+    *model = api::make_model(owner, read_onnx_file(&api::required(path, "path"), owner.allocator));
   });
 }
 
@@ -21,7 +21,7 @@ kiln_status kiln_model_load_memory(kiln_runtime* runtime, const void* data, size
     const kiln_runtime& owner = api::required(runtime, "runtime");
     const auto* bytes = static_cast<const std::byte*>(data);
     if (size > 0) api::required(bytes, "data");
-    *model = api::make_model(owner, read_onnx({bytes, size}));
+    *model = api::make_model(owner, read_onnx({bytes, size}, {}, owner.allocator));
   });
 }
 

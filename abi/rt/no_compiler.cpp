@@ -5,6 +5,7 @@ using namespace kiln;
 
 std::shared_ptr<api::Jit> api::make_jit(const kiln_runtime&, const kiln_runtime_options&) { return nullptr; }
 std::string api::processor_name() { return std::string(host_instruction_set().architecture); }
+HostHeap api::default_heap() { return system_heap(); }
 
 namespace {
 

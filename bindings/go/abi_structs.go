@@ -17,15 +17,28 @@ type cTensor struct {
 }
 
 type cRuntimeOptions struct {
-	structSize     uintptr
-	device         *byte
-	threads        int32
-	cacheDirectory *byte
-	allowTF32      int32
-	maxPlans       int32
-	progress       uintptr
-	progressUser   uintptr
-	vulkan         *cVulkanDevice
+	structSize      uintptr
+	device          *byte
+	threads         int32
+	cacheDirectory  *byte
+	allowTF32       int32
+	maxPlans        int32
+	progress        uintptr
+	progressUser    uintptr
+	vulkan          *cVulkanDevice
+	parallelFor     uintptr
+	parallelForUser uintptr
+	allocate        uintptr
+	deallocate      uintptr
+	allocatorUser   uintptr
+	memoryLimit     uintptr
+}
+
+type cMemoryInfo struct {
+	structSize uintptr
+	used       uintptr
+	peak       uintptr
+	limit      uintptr
 }
 
 type cDeviceInfo struct {
@@ -58,6 +71,13 @@ type cDynamicAxis struct {
 	axis       int32
 	least      int64
 	most       int64
+}
+
+type cNeeds struct {
+	structSize    uintptr
+	constantBytes uintptr
+	workingBytes  uintptr
+	outputBytes   uintptr
 }
 
 type cStats struct {

@@ -62,6 +62,7 @@ func TestStructsHaveTheLayoutsOfC(t *testing.T) {
 		"kiln_cache_info": cCacheInfo{}, "kiln_value_info": cValueInfo{}, "kiln_dynamic_axis": cDynamicAxis{},
 		"kiln_stats": cStats{}, "kiln_kernel_profile": cKernelProfile{}, "kiln_attribute": cAttribute{},
 		"kiln_vulkan_device": cVulkanDevice{}, "kiln_vulkan_needs": cVulkanNeeds{},
+		"kiln_memory_info": cMemoryInfo{}, "kiln_needs": cNeeds{},
 	}
 	renamed := map[string]string{"type": "kind", "reserved": "_"}
 
@@ -98,7 +99,7 @@ func TestConstantsHaveTheValuesOfC(t *testing.T) {
 
 		"MAX_RANK": MaxRank, "MEMORY_HOST": HostMemory, "MEMORY_DEVICE": DeviceMemory,
 		"DEVICE_CPU": DeviceCPU, "DEVICE_CUDA": DeviceCUDA, "DEVICE_OTHER": DeviceOther,
-		"RUN_PROFILE": Profile, "RUN_NO_COMPILE": NoCompile,
+		"RUN_PROFILE": Profile, "RUN_NO_COMPILE": NoCompile, "RUN_FLUSH_DENORMALS": FlushDenormals,
 
 		"VULKAN_FLOAT64": VulkanFloat64, "VULKAN_STORAGE_16BIT": VulkanStorage16Bit, "VULKAN_STORAGE_8BIT": VulkanStorage8Bit,
 		"VULKAN_FULL_SUBGROUPS": VulkanFullSubgroups, "VULKAN_FLOAT_CONTROLS": VulkanFloatControls,

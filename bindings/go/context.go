@@ -15,8 +15,9 @@ type Flag int32
 
 // The flags of a run.
 const (
-	Profile   Flag = 1 // time each kernel, for Context.Profile
-	NoCompile Flag = 2 // neither build a plan nor wait for one, but fail with ErrNotReady
+	Profile        Flag = 1 // time each kernel, for Context.Profile
+	NoCompile      Flag = 2 // neither build a plan nor wait for one, but fail with ErrNotReady
+	FlushDenormals Flag = 4 // CPU kernels take and give denormals as 0
 )
 
 func union(flags []Flag) (bits Flag) {
@@ -28,8 +29,7 @@ func union(flags []Flag) (bits Flag) {
 
 // A Context is one caller's working memory for one model. Its calls take turns, so concurrent runs need one each.
 type Context struct {
-	handle      handle
-	outputCount int
+	handle handle
 
 	// Kept between runs, to spare their allocation.
 	pinner    runtime.Pinner
@@ -41,11 +41,7 @@ type Context struct {
 
 // NewContext makes working memory for running the model.
 func (m *Model) NewContext() (*Context, error) {
-	outputCount, err := query(kilnModelOutputCount, &m.handle)
-	if err != nil {
-		return nil, err
-	}
-	c := &Context{outputCount: int(outputCount), cancelled: make(chan struct{}, 1)}
+	c := &Context{cancelled: make(chan struct{}, 1)}
 	c.cancel = func() {
 		purego.SyscallN(kilnContextCancel.address, c.handle.address)
 		c.cancelled <- struct{}{}
@@ -58,7 +54,11 @@ func (c *Context) Close() error { return c.handle.close(kilnContextRelease) }
 
 // Run is like [Context.RunInto], with outputs that kiln allocates in host memory. Close each of them.
 func (c *Context) Run(ctx context.Context, inputs []*Tensor, flags ...Flag) ([]*Tensor, error) {
-	outputs := make([]*Tensor, c.outputCount)
+	count, err := query(kilnContextOutputCount, &c.handle)
+	if err != nil {
+		return nil, err
+	}
+	outputs := make([]*Tensor, count)
 	for i := range outputs {
 		outputs[i] = Unallocated(HostMemory)
 	}

@@ -10,6 +10,7 @@ type Options struct {
 	NoDiskCache    bool   // overrides CacheDirectory
 	AllowTF32      bool   // lets a CUDA GPU round the operands of float32 contractions to 11 bits
 	MaxPlans       int    // that a model keeps for each of its regions; 0 is 32
+	MemoryLimit    uint64 // on the bytes of weights, working memory and outputs in host memory; 0 is the machine's
 
 	// Vulkan is a renderer's device, to use in place of one of kiln's own.
 	Vulkan *VulkanDevice
@@ -33,6 +34,7 @@ func NewRuntime(options Options) (*Runtime, error) {
 	raw.device = f.textOrNull(options.Device)
 	raw.threads = f.narrow(options.Threads)
 	raw.maxPlans = f.narrow(options.MaxPlans)
+	raw.memoryLimit = uintptr(options.MemoryLimit)
 	raw.cacheDirectory = f.textOrNull(options.CacheDirectory)
 	if options.NoDiskCache {
 		raw.cacheDirectory = f.text("")

@@ -80,7 +80,7 @@ std::vector<std::filesystem::path> homes_of(const std::filesystem::path& model) 
 ExternalData::ExternalData(const std::filesystem::path& model)
     : folder_(model.parent_path()), homes_(homes_of(model)) {}
 
-Memory ExternalData::read(std::span<const std::string_view> entries, size_t size) {
+Memory ExternalData::read(std::span<const std::string_view> entries, size_t size, const Allocator& allocator) {
   const Place place = read_place(entries);
   if (place.length.value_or(size) != size) {
     fail(Status::InvalidModel, "its shape needs {} bytes, but its external data has {}", size, *place.length);
@@ -88,30 +88,31 @@ Memory ExternalData::read(std::span<const std::string_view> entries, size_t size
   const std::string location = relative_path(place.location);
   if (folder_) {
     const std::filesystem::path path = *folder_ / location;
-    return reading("external data", path.native(), [&] { return read_from_file(path, place.offset, size); });
+    return reading("external data", path.native(), [&] { return read_from_file(path, place.offset, size, allocator); });
   }
   if (!reader_) {
     fail(Status::Unsupported,
          "its data is in the external file \"{}\": load the model from its path, or give a callback that reads it",
          location);
   }
-  Memory data = allocate_host(size);
+  Memory data = allocator.allocate(size);
   reading("external data", location, [&] { reader_(location, place.offset, {data.get(), size}); });
   return data;
 }
 
-const ExternalData::File& ExternalData::open(const std::filesystem::path& path) {
+const ExternalData::File& ExternalData::open(const std::filesystem::path& path, const Allocator& allocator) {
   const size_t size = size_of_file(path);
   const std::filesystem::path target = resolved(path);
   if (const auto found = files_.find(target); found != files_.end()) return found->second;
   if (std::ranges::none_of(homes_, [&](const auto& home) { return is_within(target, home); })) {
     fail(Status::InvalidModel, "it is a link that leads outside the model's folder");
   }
-  return files_[target] = {size >= kWorthMapping ? map_file(target, size) : read_file(target, size), size};
+  return files_[target] = {size >= kWorthMapping ? map_file(target, size) : read_file(target, size, allocator), size};
 }
 
-Memory ExternalData::read_from_file(const std::filesystem::path& path, size_t offset, size_t size) {
-  const File& file = open(path);
+Memory ExternalData::read_from_file(const std::filesystem::path& path, size_t offset, size_t size,
+                                    const Allocator& allocator) {
+  const File& file = open(path, allocator);
   const auto stand_in = recognize_stand_in({reinterpret_cast<const char*>(file.data.get()), file.size});
   if (stand_in) fail(Status::IoError, "it is not the weights but {}", *stand_in);
   if (offset > file.size || size > file.size - offset) {

@@ -29,7 +29,7 @@ class ExternalData {
   explicit ExternalData(ExternalReader reader) : reader_(std::move(reader)) {}
 
   // The `size` bytes that a TensorProto's external_data entries point to. They may be read-only.
-  Memory read(std::span<const std::string_view> entries, size_t size);
+  Memory read(std::span<const std::string_view> entries, size_t size, const Allocator& allocator);
 
  private:
   struct File {
@@ -37,8 +37,8 @@ class ExternalData {
     size_t size = 0;
   };
 
-  const File& open(const std::filesystem::path& path);
-  Memory read_from_file(const std::filesystem::path& path, size_t offset, size_t size);
+  const File& open(const std::filesystem::path& path, const Allocator& allocator);
+  Memory read_from_file(const std::filesystem::path& path, size_t offset, size_t size, const Allocator& allocator);
 
   ExternalReader reader_;
   std::optional<std::filesystem::path> folder_;

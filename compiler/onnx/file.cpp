@@ -38,10 +38,10 @@ Memory map_file(const std::filesystem::path& path, size_t size) {
   return data;
 }
 
-Memory read_file(const std::filesystem::path& path, size_t size) {
+Memory read_file(const std::filesystem::path& path, size_t size, const Allocator& allocator) {
   const File file = open_file(path);
   if (Memory snapshot = size >= kWorthMapping ? map_snapshot(fileno(file.get()), size) : nullptr) return snapshot;
-  Memory data = allocate_host(size);
+  Memory data = allocator.allocate(size);
   if (std::fread(data.get(), 1, size, file.get()) != size) {
     fail_to_read(std::feof(file.get()) ? "it shrank while being read" : std::generic_category().message(errno));
   }

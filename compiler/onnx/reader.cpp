@@ -59,7 +59,7 @@ void describe(const Message<ModelField>& model, const Opsets& opsets, const Func
 }
 
 // Only with `is_survey` does it fill in more than the graph.
-Survey read_model(const Memory& bytes, size_t size, ExternalData external, bool is_survey) {
+Survey read_model(const Memory& bytes, size_t size, ExternalData external, const Allocator& allocator, bool is_survey) {
   const std::string_view file(reinterpret_cast<const char*>(bytes.get()), size);
   try {
     const std::string_view graph = find_graph(file);
@@ -68,8 +68,8 @@ Survey read_model(const Memory& bytes, size_t size, ExternalData external, bool 
     const Functions functions(model.all<std::string_view>(ModelField::Functions), opsets);
     Allowance allowance(size);
     Survey survey;
-    survey.graph =
-        read_graph(graph, opsets, functions, {bytes, external, allowance}, is_survey ? &survey.obstacles : nullptr);
+    survey.graph = read_graph(graph, opsets, functions, {bytes, external, allowance, allocator},
+                              is_survey ? &survey.obstacles : nullptr);
     if (is_survey) describe(model, opsets, functions, survey);
     return survey;
   } catch (const protozero::exception&) {
@@ -77,23 +77,25 @@ Survey read_model(const Memory& bytes, size_t size, ExternalData external, bool 
   }
 }
 
-Survey read_model_file(const std::filesystem::path& path, bool is_survey) {
+Survey read_model_file(const std::filesystem::path& path, const Allocator& allocator, bool is_survey) {
   return reading("file", path.native(), [&] {
     const size_t size = size_of_file(path);
-    return read_model(read_file(path, size), size, ExternalData(path), is_survey);
+    return read_model(read_file(path, size, allocator), size, ExternalData(path), allocator, is_survey);
   });
 }
 
 }  // namespace
 
-Graph read_onnx_file(const std::string& path) { return read_model_file(path, false).graph; }
-
-Graph read_onnx(std::span<const std::byte> bytes, ExternalReader reader) {
-  const Memory copy = allocate_host(bytes.size());
-  std::ranges::copy(bytes, copy.get());
-  return read_model(copy, bytes.size(), ExternalData(std::move(reader)), false).graph;
+Graph read_onnx_file(const std::string& path, const Allocator& allocator) {
+  return read_model_file(path, allocator, false).graph;
 }
 
-Survey read_onnx_file_past_obstacles(const std::string& path) { return read_model_file(path, true); }
+Graph read_onnx(std::span<const std::byte> bytes, ExternalReader reader, const Allocator& allocator) {
+  const Memory copy = allocator.allocate(bytes.size());
+  std::ranges::copy(bytes, copy.get());
+  return read_model(copy, bytes.size(), ExternalData(std::move(reader)), allocator, false).graph;
+}
+
+Survey read_onnx_file_past_obstacles(const std::string& path) { return read_model_file(path, {}, true); }
 
 }  // namespace kiln

@@ -12,8 +12,8 @@ namespace kiln {
 
 // Both check that the graph is well formed, but not that its ops are known. Constants share one private copy of the
 // file's bytes wherever the file holds them as raw data.
-Graph read_onnx_file(const std::string& path);
-Graph read_onnx(std::span<const std::byte> bytes, onnx::ExternalReader reader = {});
+Graph read_onnx_file(const std::string& path, const Allocator& allocator = {});
+Graph read_onnx(std::span<const std::byte> bytes, onnx::ExternalReader reader = {}, const Allocator& allocator = {});
 
 // What a file holds, whether or not kiln can run it.
 struct Survey {

@@ -32,12 +32,12 @@ Memory alias_raw_data(std::string_view raw, const Array& array, const Memory& fi
 
 // An element narrower than its field is the field's low bytes. That holds for the bits of a half float too.
 template <class T>
-Memory narrow(const std::vector<T>& values, const Array& array) {
+Memory narrow(const std::vector<T>& values, const Array& array, const Allocator& allocator) {
   if (values.size() != array.elements()) {
     fail(Status::InvalidModel, "{} needs {} values, but its data has {}", type_text(array.dtype, array.shape()),
          array.elements(), values.size());
   }
-  Memory data = allocate_host(array.bytes());
+  Memory data = allocator.allocate(array.bytes());
   const size_t width = size_of(array.dtype);
   for (size_t i = 0; i < values.size(); ++i) {
     const T value = array.dtype == DType::Bool ? T(values[i] != 0) : values[i];
@@ -46,28 +46,29 @@ Memory narrow(const std::vector<T>& values, const Array& array) {
   return data;
 }
 
-Memory convert_typed_data(const Message<TensorField>& tensor, const Array& array) {
+Memory convert_typed_data(const Message<TensorField>& tensor, const Array& array, const Allocator& allocator) {
   switch (array.dtype) {
-    case DType::Float32: return narrow(tensor.all<float>(TensorField::FloatData), array);
-    case DType::Float64: return narrow(tensor.all<double>(TensorField::DoubleData), array);
-    case DType::Int64: return narrow(tensor.all<int64_t>(TensorField::Int64Data), array);
+    case DType::Float32: return narrow(tensor.all<float>(TensorField::FloatData), array, allocator);
+    case DType::Float64: return narrow(tensor.all<double>(TensorField::DoubleData), array, allocator);
+    case DType::Int64: return narrow(tensor.all<int64_t>(TensorField::Int64Data), array, allocator);
     case DType::UInt32:
-    case DType::UInt64: return narrow(tensor.all<int64_t>(TensorField::UInt64Data), array);
-    default: return narrow(tensor.all<int64_t>(TensorField::Int32Data), array);
+    case DType::UInt64: return narrow(tensor.all<int64_t>(TensorField::UInt64Data), array, allocator);
+    default: return narrow(tensor.all<int64_t>(TensorField::Int32Data), array, allocator);
   }
 }
 
 Memory read_data(const Message<TensorField>& tensor, const Array& array, const Storage& storage) {
   if (tensor.integer(TensorField::DataLocation) == kExternalLocation) {
-    return storage.external.read(tensor.all<std::string_view>(TensorField::ExternalData), array.bytes());
+    return storage.external.read(tensor.all<std::string_view>(TensorField::ExternalData), array.bytes(),
+                                 storage.allocator);
   }
   const std::string_view raw = tensor.bytes(TensorField::RawData);
-  return raw.empty() ? convert_typed_data(tensor, array) : alias_raw_data(raw, array, storage.file);
+  return raw.empty() ? convert_typed_data(tensor, array, storage.allocator) : alias_raw_data(raw, array, storage.file);
 }
 
 // A copy, since the stored bytes may be read-only or belong to another tensor too.
-Array as_zeros_and_ones(const Array& stored) {
-  const Array array = Array::allocate(DType::Bool, stored.shape());
+Array as_zeros_and_ones(const Array& stored, const Allocator& allocator) {
+  const Array array = Array::allocate(DType::Bool, stored.shape(), allocator);
   std::transform(stored.data, stored.data + stored.bytes(), array.data,
                  [](std::byte truth) { return std::min(truth, std::byte{1}); });
   return array;
@@ -78,7 +79,7 @@ Array read_array(const Message<TensorField>& tensor, const Storage& storage) {
   Array array = describe_stored(dtype, tensor.all<int64_t>(TensorField::Dims));
   array.owner = read_data(tensor, array, storage);
   array.data = array.owner.get();
-  return dtype == DType::Bool ? as_zeros_and_ones(array) : array;
+  return dtype == DType::Bool ? as_zeros_and_ones(array, storage.allocator) : array;
 }
 
 }  // namespace

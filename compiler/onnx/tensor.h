@@ -15,6 +15,7 @@ struct Storage {
   Memory file;  // owns the bytes of every message
   ExternalData& external;
   Allowance& allowance;
+  const Allocator& allocator;
 };
 
 struct NamedArray {

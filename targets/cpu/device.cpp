@@ -5,7 +5,7 @@
 #include <chrono>
 #include <utility>
 
-#include "vm/pool.h"
+#include "vm/float_mode.h"
 
 namespace kiln {
 namespace {
@@ -15,17 +15,18 @@ constexpr int64_t kWorthThreads = 8000;
 // In cycles, between two looks at whether the run is cancelled.
 constexpr int64_t kChunkCost = 2'000'000;
 
-// Does everything at once, on the caller's thread and the pool's.
+// Does everything at once, on the caller's thread and the workers'.
 class CpuQueue final : public Queue {
  public:
-  explicit CpuQueue(std::shared_ptr<Pool> pool) : pool_(std::move(pool)), threads_(pool_->threads()) {}
+  CpuQueue(std::shared_ptr<Workers> workers, Allocator allocator)
+      : workers_(std::move(workers)), allocator_(std::move(allocator)), threads_(workers_->threads()) {}
 
   std::byte* reserve(size_t arena_bytes, size_t scratch_bytes) override {
     const size_t needed = arena_bytes + scratch_bytes * threads_;
     if (needed > capacity_) {
       memory_ = nullptr;
       capacity_ = 0;
-      memory_ = allocate_host(needed);
+      memory_ = allocator_.allocate(needed);
       capacity_ = needed;
     }
     scratch_ = memory_.get() + arena_bytes;
@@ -34,13 +35,13 @@ class CpuQueue final : public Queue {
   }
 
   void launch(const Launch& launch) override {
-    if (launch.cost < kWorthThreads) return run(launch, 0, 0, launch.tasks);
+    if (launch.cost < kWorthThreads) return run(launch, 0, launch.first_task, launch.tasks);
     std::pair state(this, &launch);
-    const Pool::Work work = [](void* opaque, int worker, int64_t first, int64_t last) {
+    const Workers::Work work = [](void* opaque, int worker, int64_t first, int64_t last) {
       const auto [queue, pending] = *static_cast<decltype(state)*>(opaque);
-      queue->run_in_chunks(*pending, worker, first, last);
+      queue->run_in_chunks(*pending, worker, pending->first_task + first, pending->first_task + last);
     };
-    pool_->run(launch.tasks, work, &state);
+    workers_->run(launch.tasks - launch.first_task, work, &state);
     // The request may have been withdrawn by now, but the tasks that were left out remain so.
     if (cut_short_.load(std::memory_order_relaxed)) {
       cut_short_ = out_of_range_ = false;
@@ -61,7 +62,14 @@ class CpuQueue final : public Queue {
   }
 
  private:
+  // The mode changes around kernels alone, so neither the compiler nor the host's other jobs ever run in it.
   void run(const Launch& launch, int worker, int64_t first, int64_t last) {
+    if (!launch.flushes_denormals) return call(launch, worker, first, last);
+    const ScopedFloatMode mode(FloatMode::current().flushing_denormals());
+    call(launch, worker, first, last);
+  }
+
+  void call(const Launch& launch, int worker, int64_t first, int64_t last) {
     const CpuKernel::Function function = static_cast<const CpuKernel*>(launch.kernel)->function();
     if (function(launch.buffers.data(), launch.sizes.data(), scratch_ + worker * scratch_bytes_, first, last) != 0) {
       out_of_range_.store(true, std::memory_order_relaxed);
@@ -70,14 +78,15 @@ class CpuQueue final : public Queue {
 
   void run_in_chunks(const Launch& launch, int worker, int64_t first, int64_t last) {
     if (launch.cost <= kChunkCost || !launch.cancellation) return run(launch, worker, first, last);
-    const int64_t chunk = std::max<int64_t>(launch.tasks / (launch.cost / kChunkCost), 1);
+    const int64_t chunk = std::max<int64_t>((launch.tasks - launch.first_task) / (launch.cost / kChunkCost), 1);
     for (; first < last && !launch.cancellation->is_requested(); first += chunk) {
       run(launch, worker, first, std::min(first + chunk, last));
     }
     if (first < last) cut_short_.store(true, std::memory_order_relaxed);
   }
 
-  std::shared_ptr<Pool> pool_;
+  std::shared_ptr<Workers> workers_;
+  Allocator allocator_;
   int threads_;
   Memory memory_;
   size_t capacity_ = 0;
@@ -89,18 +98,23 @@ class CpuQueue final : public Queue {
 
 class CpuDevice final : public Device {
  public:
-  explicit CpuDevice(int threads) : pool_(std::make_shared<Pool>(threads)) {}
+  CpuDevice(std::shared_ptr<Workers> workers, Allocator allocator)
+      : workers_(std::move(workers)), allocator_(std::move(allocator)) {}
 
   bool is_host() const override { return true; }
-  Memory allocate(size_t bytes) override { return allocate_host(bytes); }
-  std::unique_ptr<Queue> make_queue() override { return std::make_unique<CpuQueue>(pool_); }
+  int threads() const override { return workers_->threads(); }
+  Memory allocate(size_t bytes) override { return allocator_.allocate(bytes); }
+  std::unique_ptr<Queue> make_queue() override { return std::make_unique<CpuQueue>(workers_, allocator_); }
 
  private:
-  std::shared_ptr<Pool> pool_;
+  std::shared_ptr<Workers> workers_;
+  Allocator allocator_;
 };
 
 }  // namespace
 
-std::shared_ptr<Device> make_cpu_device(int threads) { return std::make_shared<CpuDevice>(threads); }
+std::shared_ptr<Device> make_cpu_device(std::shared_ptr<Workers> workers, Allocator allocator) {
+  return std::make_shared<CpuDevice>(std::move(workers), std::move(allocator));
+}
 
 }  // namespace kiln

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "vm/device.h"
+#include "vm/workers.h"
 
 namespace kiln {
 
@@ -19,6 +20,6 @@ class CpuKernel : public Kernel {
   Function function_;
 };
 
-std::shared_ptr<Device> make_cpu_device(int threads);
+std::shared_ptr<Device> make_cpu_device(std::shared_ptr<Workers> workers, Allocator allocator);
 
 }  // namespace kiln

@@ -1,5 +1,8 @@
 #include "tests/abi/allocation_counter.h"
 
+#include <dlfcn.h>
+#include <pthread.h>
+
 #include <atomic>
 #include <cerrno>
 #include <cstddef>
@@ -7,6 +10,7 @@
 namespace {
 
 std::atomic<int64_t> malloc_calls = 0;
+thread_local int64_t lock_calls = 0;
 
 void* counted(void* memory) {
   ++malloc_calls;
@@ -16,6 +20,7 @@ void* counted(void* memory) {
 }  // namespace
 
 int64_t kiln::test::allocations_so_far() { return malloc_calls; }
+int64_t kiln::test::locks_so_far() { return lock_calls; }
 
 #pragma GCC visibility push(default)
 extern "C" {
@@ -35,6 +40,12 @@ void* aligned_alloc(size_t alignment, size_t size) noexcept { return memalign(al
 int posix_memalign(void** memory, size_t alignment, size_t size) noexcept {
   *memory = memalign(alignment, size);
   return *memory ? 0 : ENOMEM;
+}
+
+int pthread_mutex_lock(pthread_mutex_t* mutex) noexcept {
+  static const auto next = reinterpret_cast<int (*)(pthread_mutex_t*)>(dlsym(RTLD_NEXT, "pthread_mutex_lock"));
+  ++lock_calls;
+  return next(mutex);
 }
 
 }  // extern "C"

@@ -8,4 +8,7 @@ namespace kiln::test {
 // the functions itself. Each block that kiln takes from mimalloc counts too, as its reference count comes from new.
 int64_t allocations_so_far();
 
+// Calls of pthread_mutex_lock by this thread, seen in the same way.
+int64_t locks_so_far();
+
 }  // namespace kiln::test

@@ -44,6 +44,7 @@ class Arguments : public Host {
 
   void sweep_runtime();
   void sweep_model();
+  void sweep_frames();
   void sweep_vulkan();
   void sweep_graph();
   void sweep_op();
@@ -121,6 +122,20 @@ void Arguments::sweep_model() {
   CHECK(y == Floats{2, 4});
 }
 
+void Arguments::sweep_frames() {
+  auto memory = blank<kiln_memory_info>();
+  auto needs = blank<kiln_needs>();
+  int32_t finished = 0;
+  const Context own = make_context(model);
+  sweep(kiln_runtime_memory_info, runtime.get(), &memory);
+  sweep(kiln_model_needs, model.get(), &input, 1, nullptr, 0, &needs);
+  sweep(kiln_context_prepare, own.get(), &input, 1);
+  sweep(kiln_run_begin, own.get(), &input, 1, &output, 1, 0);
+  sweep(kiln_run_step, own.get(), 0, &finished);
+  sweep(kiln_context_keep_state, own.get(), 0, 0, &input, 0);
+  sweep(kiln_context_read_state, own.get(), 0, &output);
+}
+
 void Arguments::sweep_vulkan() {
   Renderer renderer(*this);
   const Runtime lent = renderer.make_runtime();
@@ -184,6 +199,7 @@ void Arguments::sweep_op() {
 TEST_CASE_FIXTURE(Arguments, "every function that can fail refuses a null for each pointer that it needs") {
   sweep_runtime();
   sweep_model();
+  sweep_frames();
   sweep_vulkan();
   sweep_graph();
   sweep_op();

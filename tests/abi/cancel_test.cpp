@@ -9,34 +9,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// y = x + trips, by a Loop that adds 1 in each trip.
-OnnxModel counting_loop() {
-  constexpr uint32_t kGraphNode = 1, kGraphInitializer = 5, kGraphInput = 11, kGraphOutput = 12;
-  constexpr uint32_t kAttributeName = 1, kAttributeGraph = 6, kAttributeType = 20, kTypeGraph = 5;
-  Proto body;
-  body.message(kGraphNode, node("Add", {"count", "one"}, {"next"}))
-      .message(kGraphNode, node("Identity", {"going"}, {"still_going"}))
-      .message(kGraphInitializer, float_tensor("one", {1}, {1}))
-      .message(kGraphInput, value_info("trip", kInt64, {}))
-      .message(kGraphInput, value_info("going", kBool, {}))
-      .message(kGraphInput, value_info("count", kFloat, {1}))
-      .message(kGraphOutput, untyped("still_going"))
-      .message(kGraphOutput, untyped("next"));
-  Proto attribute;
-  attribute.text(kAttributeName, "body").message(kAttributeGraph, body).integer(kAttributeType, kTypeGraph);
-  return {.inputs = {value_info("trips", kInt64, {}), value_info("x", kFloat, {1})},
-          .nodes = {node("Loop", {"trips", "", "x"}, {"y"}, {attribute})},
-          .outputs = {untyped("y")}};
-}
-
-// y[i] is the greatest |a[i] - b[j]|: one kernel whose work is the square of its memory.
-OnnxModel farthest() {
-  return {.inputs = {value_info("a", kFloat, {"n", 1}), value_info("b", kFloat, {"m"})},
-          .nodes = {node("Sub", {"a", "b"}, {"difference"}), node("Abs", {"difference"}, {"distance"}),
-                    node("ReduceMax", {"distance"}, {"y"}, {attribute("axes", Ints{1})})},
-          .outputs = {untyped("y")}};
-}
-
 class CancellingHost : public Host {
  public:
   kiln_status run_and_cancel(const Context& context, const Tensors& inputs) const {

@@ -46,6 +46,10 @@ Runtime Host::make_runtime(int threads, const char* device) const {
   auto options = blank<kiln_runtime_options>();
   options.threads = threads;
   options.device = device;
+  return make_runtime(options);
+}
+
+Runtime Host::make_runtime(const kiln_runtime_options& options) const {
   kiln_runtime* runtime = nullptr;
   must(kiln_runtime_create, &options, &runtime);
   return {runtime, kiln_runtime_release};
@@ -93,6 +97,12 @@ Handle<kiln_graph> Host::make_graph_of(const char* op) const {
   return {graph, kiln_graph_release};
 }
 
+kiln_memory_info Host::memory_info(const Runtime& runtime) const {
+  auto info = blank<kiln_memory_info>();
+  must(kiln_runtime_memory_info, runtime.get(), &info);
+  return info;
+}
+
 kiln_stats Host::stats(const Model& model) const {
   auto totals = blank<kiln_stats>();
   must(kiln_model_stats, model.get(), &totals);
@@ -101,6 +111,10 @@ kiln_stats Host::stats(const Model& model) const {
 
 void Host::prepare(const Model& model, const Tensors& inputs) const {
   must(kiln_model_prepare, model.get(), inputs.data(), inputs.size());
+}
+
+void Host::prepare(const Context& context, const Tensors& inputs) const {
+  must(kiln_context_prepare, context.get(), inputs.data(), inputs.size());
 }
 
 Floats Host::run(const Context& context, const Tensors& inputs, int32_t flags) const {

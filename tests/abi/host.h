@@ -63,14 +63,17 @@ class Host : public Library {
   }
 
   Runtime make_runtime(int threads = 1, const char* device = nullptr) const;
+  Runtime make_runtime(const kiln_runtime_options& options) const;
   Model load(const OnnxModel& onnx, const Runtime& runtime) const;
   Model load(const OnnxModel& onnx) const { return load(onnx, make_runtime()); }
   Context make_context(const Model& model) const;
   // A custom op and a graph of one node, each from a float32 vector to another.
   Handle<kiln_op> make_identity_op() const;
   Handle<kiln_graph> make_graph_of(const char* op) const;
+  kiln_memory_info memory_info(const Runtime& runtime) const;
   kiln_stats stats(const Model& model) const;
   void prepare(const Model& model, const Tensors& inputs) const;
+  void prepare(const Context& context, const Tensors& inputs) const;
 
   // Both are for models with one float32 output.
   Floats run(const Context& context, const Tensors& inputs, int32_t flags = 0) const;

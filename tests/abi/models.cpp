@@ -60,6 +60,39 @@ Floats perceptron_reference(const Floats& x) {
   return y;
 }
 
+OnnxModel counting_loop() {
+  constexpr uint32_t kGraphNode = 1, kGraphInitializer = 5, kGraphInput = 11, kGraphOutput = 12;
+  constexpr uint32_t kAttributeName = 1, kAttributeGraph = 6, kAttributeType = 20, kTypeGraph = 5;
+  Proto body;
+  body.message(kGraphNode, node("Add", {"count", "one"}, {"next"}))
+      .message(kGraphNode, node("Identity", {"going"}, {"still_going"}))
+      .message(kGraphInitializer, float_tensor("one", {1}, {1}))
+      .message(kGraphInput, value_info("trip", kInt64, {}))
+      .message(kGraphInput, value_info("going", kBool, {}))
+      .message(kGraphInput, value_info("count", kFloat, {1}))
+      .message(kGraphOutput, untyped("still_going"))
+      .message(kGraphOutput, untyped("next"));
+  Proto attribute;
+  attribute.text(kAttributeName, "body").message(kAttributeGraph, body).integer(kAttributeType, kTypeGraph);
+  return {.inputs = {value_info("trips", kInt64, {}), value_info("x", kFloat, {1})},
+          .nodes = {node("Loop", {"trips", "", "x"}, {"y"}, {attribute})},
+          .outputs = {untyped("y")}};
+}
+
+OnnxModel farthest() {
+  return {.inputs = {value_info("a", kFloat, {"n", 1}), value_info("b", kFloat, {"m"})},
+          .nodes = {node("Sub", {"a", "b"}, {"difference"}), node("Abs", {"difference"}, {"distance"}),
+                    node("ReduceMax", {"distance"}, {"y"}, {attribute("axes", Ints{1})})},
+          .outputs = {untyped("y")}};
+}
+
+OnnxModel growing_cache() {
+  return {.inputs = {value_info("past", kFloat, {2, "seen"}), value_info("x", kFloat, {2, 1})},
+          .nodes = {node("Concat", {"past", "x"}, {"present"}, {attribute("axis", int64_t{1})}),
+                    node("ReduceMax", {"present"}, {"y"}, {attribute("axes", Ints{1})})},
+          .outputs = {untyped("y"), untyped("present")}};
+}
+
 Floats noise(int64_t count, unsigned seed) {
   std::mt19937 random(seed);
   std::uniform_real_distribution<float> uniform(-0.5F, 0.5F);

@@ -16,6 +16,15 @@ OnnxModel perceptron();
 // The same, computed in double precision.
 Floats perceptron_reference(const Floats& x);
 
+// y = x + trips, by a Loop that adds 1 in each trip. The inputs are "trips": int64[] and "x": float32[1].
+OnnxModel counting_loop();
+
+// y[i] is the greatest |a[i, 0] - b[j]|: one kernel whose work is the square of its memory.
+OnnxModel farthest();
+
+// The outputs are each row's maximum and "present": "past" float32[2, "seen"], with the column "x" appended.
+OnnxModel growing_cache();
+
 // Repeatable values in [-0.5, 0.5).
 Floats noise(int64_t count, unsigned seed);
 

@@ -3,7 +3,7 @@
 
 #include "tests/support/process.h"
 #include "tests/support/scratch_folder.h"
-#include "vm/cpu_count.h"
+#include "vm/cgroup.h"
 #include "vm/pool.h"
 
 namespace kiln::test {

@@ -134,6 +134,18 @@ typedef struct kiln_runtime kiln_runtime;
  * run or prepare is compiling, so perhaps on several at once. It must not call kiln, throw or jump out. */
 typedef void (*kiln_progress_callback)(void* user, int64_t done, int64_t total);
 
+/* The host's job system. It calls job(data, i) once for each i below count, and returns when all have returned, with
+ * their writes visible. The count is at most the runtime's threads. A job never waits, uses no thread-local state and
+ * needs at most 32 KB of stack, so jobs may run in any order, on any threads or fibers, or one after another. It is
+ * called on each thread that runs a model, so perhaps on several at once. It must not throw or jump out. */
+typedef void (*kiln_job)(void* data, int32_t index);
+typedef void (*kiln_parallel_for_callback)(void* user, int32_t count, kiln_job job, void* data);
+
+/* The host's allocator. The first gives null if it has no memory. Any thread that calls kiln may call them, and they
+ * must not call kiln, throw or jump out. The size is never 0, and the alignment is 64. */
+typedef void* (*kiln_allocate_callback)(void* user, size_t size, size_t alignment);
+typedef void (*kiln_deallocate_callback)(void* user, void* memory, size_t size);
+
 typedef struct kiln_runtime_options {
   size_t struct_size;
   const char* device; /* a name from kiln_list_devices; null is "cpu" */
@@ -144,6 +156,14 @@ typedef struct kiln_runtime_options {
   kiln_progress_callback progress;         /* may be null */
   void* progress_user;                     /* must stay valid while any model of the runtime may compile */
   const struct kiln_vulkan_device* vulkan; /* a renderer's, to use in place of a device of kiln's own; may be null */
+  /* With this, kiln starts no thread: kernels run as the host's jobs, and compiling stays on the calling thread. */
+  kiln_parallel_for_callback parallel_for;
+  void* parallel_for_user; /* must stay valid while any model of the runtime may run or prepare */
+  /* Both or neither. They provide the weights, working memory and outputs that lie in host memory. */
+  kiln_allocate_callback allocate;
+  kiln_deallocate_callback deallocate;
+  void* allocator_user; /* must stay valid until every handle and buffer from the runtime is released */
+  size_t memory_limit;  /* on the bytes of those in all, past which a call is KILN_OUT_OF_MEMORY; 0 is the machine's */
 } kiln_runtime_options;
 
 /* Options may be null. Worker threads start with the first run that needs them. Threads may share a runtime. */
@@ -153,6 +173,16 @@ KILN_API void kiln_runtime_retain(kiln_runtime* runtime);
 KILN_API void kiln_runtime_release(kiln_runtime* runtime);
 /* How many threads a run may use; 0 for null. */
 KILN_API int32_t kiln_runtime_threads(const kiln_runtime* runtime);
+
+/* The bytes of weights, working memory and outputs that the runtime has from its allocator. */
+typedef struct kiln_memory_info {
+  size_t struct_size;
+  size_t used;
+  size_t peak;
+  size_t limit;
+} kiln_memory_info;
+
+KILN_API kiln_status kiln_runtime_memory_info(const kiln_runtime* runtime, kiln_memory_info* info, kiln_error** error);
 
 /* What an address in KILN_MEMORY_DEVICE is. The numbers are those of DLPack's device types. */
 #define KILN_DEVICE_CPU 1
@@ -240,6 +270,20 @@ typedef struct kiln_dynamic_axis {
 KILN_API kiln_status kiln_model_prepare_dynamic(kiln_model* model, const kiln_tensor* inputs, size_t input_count,
                                                 const kiln_dynamic_axis* axes, size_t axis_count, kiln_error** error);
 
+/* The bytes of the device's memory that runs with some shapes take. */
+typedef struct kiln_needs {
+  size_t struct_size;
+  size_t constant_bytes; /* the weights as the plans read them, which all contexts share */
+  size_t working_bytes;  /* for each context */
+  size_t output_bytes;   /* of all outputs together */
+} kiln_needs;
+
+/* Builds plans for these dtypes and shapes if there are none, and says what they need. Data may be null. Unless outputs
+ * is null, each gets its dtype, rank, shape and size, and nothing else. A model with a branch, a loop, or a shape that
+ * depends on a tensor that it computes is KILN_UNSUPPORTED: run it, and ask kiln_runtime_memory_info for the peak. */
+KILN_API kiln_status kiln_model_needs(kiln_model* model, const kiln_tensor* inputs, size_t input_count,
+                                      kiln_tensor* outputs, size_t output_count, kiln_needs* needs, kiln_error** error);
+
 /* Shows what kiln_model_prepare would build for a target, which need not be present; null is the model's own.
  * The stage is "stages", "schedule", "tir", "plan" or one of the target's own: "llvm" and "asm" for a CPU, "llvm" and
  * "ptx" for CUDA, "spirv" and the binary "spv" for Vulkan. The callback gets a file name, which holds only letters,
@@ -274,10 +318,32 @@ KILN_API void kiln_context_release(kiln_context* context);
  * Other devices accept only null. */
 KILN_API kiln_status kiln_context_set_stream(kiln_context* context, void* stream, kiln_error** error);
 
-#define KILN_RUN_PROFILE 1    /* time each kernel, for kiln_context_profile */
-#define KILN_RUN_NO_COMPILE 2 /* neither build a plan nor wait for one, but fail with KILN_NOT_READY */
+/* Builds plans for these dtypes and shapes if there are none, keeps them for as long as the context lives, and takes
+ * their working memory. From then on, a run into your memory that those plans serve, at sizes no larger, allocates
+ * nothing, and on the CPU with one thread takes no lock and makes no system call, whatever other threads do. Give all
+ * the model's inputs, states included. Data may be null, except for a model with a branch, a loop, or a shape that
+ * contents decide: that runs once, and the promise holds for runs that take the same course. */
+KILN_API kiln_status kiln_context_prepare(kiln_context* context, const kiln_tensor* inputs, size_t input_count,
+                                          kiln_error** error);
 
-/* Runs the model, compiling first if these shapes are new. Inputs and outputs come in the model's order, all of them.
+/* Makes an input and an output a state: each run takes that input from that output of the last run that finished,
+ * which stays on the device and is not copied. Runs of this context then leave both out of their lists. The positions
+ * here are always the model's. The next run gets a copy of `initial`, so calling this again resets the state. Its shape
+ * may change from run to run, and up to `capacity` bytes it does so without allocating. */
+KILN_API kiln_status kiln_context_keep_state(kiln_context* context, size_t input, size_t output,
+                                             const kiln_tensor* initial, size_t capacity, kiln_error** error);
+/* Copies out the state that the next run would take for this input. The destination is as for kiln_copy. */
+KILN_API kiln_status kiln_context_read_state(kiln_context* context, size_t input, kiln_tensor* destination,
+                                             kiln_error** error);
+/* How many outputs a run gives: the model's, less the states. 0 for null. */
+KILN_API size_t kiln_context_output_count(const kiln_context* context);
+
+#define KILN_RUN_PROFILE 1         /* time each kernel, for kiln_context_profile */
+#define KILN_RUN_NO_COMPILE 2      /* neither build a plan nor wait for one, but fail with KILN_NOT_READY */
+#define KILN_RUN_FLUSH_DENORMALS 4 /* CPU kernels take and give denormals as 0; no thread stays in that mode */
+
+/* Runs the model, compiling first if these shapes are new. Inputs and outputs come in the model's order, but for
+ * states.
  *
  * Inputs are only read. For each output, set data and size to have it written into your memory, which must not
  * overlap an input or another output. Or leave data null: kiln then allocates, and sets data, size and buffer, which
@@ -287,6 +353,18 @@ KILN_API kiln_status kiln_context_set_stream(kiln_context* context, void* stream
  * A repeat of the previous call's shapes that writes into your memory allocates nothing. */
 KILN_API kiln_status kiln_run(kiln_context* context, const kiln_tensor* inputs, size_t input_count,
                               kiln_tensor* outputs, size_t output_count, int32_t flags, kiln_error** error);
+
+/* The same run in slices, with the same results. This checks the arguments and computes nothing. The tensors' data and
+ * the array of outputs stay borrowed until the run ends: when it finishes, fails or is abandoned. */
+KILN_API kiln_status kiln_run_begin(kiln_context* context, const kiln_tensor* inputs, size_t input_count,
+                                    kiln_tensor* outputs, size_t output_count, int32_t flags, kiln_error** error);
+/* Goes on with the run for up to about this long, and sets `finished` to 1 if the outputs are complete, else to 0. No
+ * work goes on between steps, which may come from different threads in turn. A step stops between tasks: it runs at
+ * least one on each thread, on a GPU a whole kernel, and it completes a compilation, so prepare first. */
+KILN_API kiln_status kiln_run_step(kiln_context* context, int64_t microseconds, int32_t* finished, kiln_error** error);
+/* Ends an unfinished run as a failure would, leaving states as they were. So does another run on the context, preparing
+ * it, keeping a state, or its last release. With no such run, or for null, it does nothing. */
+KILN_API void kiln_run_abandon(kiln_context* context);
 
 /* Makes the run in progress, and every later one, stop with KILN_CANCELLED. Any thread or signal handler may call this
  * at any time, and it does not wait. A run notices before each launch and each trip of a loop, and on the CPU within a

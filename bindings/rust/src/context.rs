@@ -6,6 +6,16 @@ use crate::sys::{self, kiln_context, kiln_tensor};
 use crate::text::from_c;
 use crate::{Memory, Model, Result, Runtime, Tensor, TensorMut, TensorView};
 
+type Run = unsafe extern "C" fn(
+    *mut kiln_context,
+    *const kiln_tensor,
+    usize,
+    *mut kiln_tensor,
+    usize,
+    i32,
+    sys::ErrorSlot,
+) -> sys::kiln_status;
+
 /// One launch site of a plan, with totals over its launches in one run.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -79,24 +89,46 @@ impl Context {
     /// # Ok::<(), kiln::Error>(())
     /// ```
     pub fn run_into(&mut self, inputs: &[TensorView], outputs: &mut [TensorMut]) -> Result<()> {
+        self.offer(outputs)?;
+        self.call(self.handle.api.kiln_run, inputs)?;
+        self.accept(outputs)
+    }
+
+    /// Begins the same run in slices. Dropping it unfinished abandons it.
+    pub fn begin<'a, 'b>(
+        &'a mut self,
+        inputs: &[TensorView<'a>],
+        outputs: &'a mut [TensorMut<'b>],
+    ) -> Result<SlicedRun<'a, 'b>> {
+        self.offer(outputs)?;
+        self.call(self.handle.api.kiln_run_begin, inputs)?;
+        Ok(SlicedRun { context: self, outputs })
+    }
+
+    #[inline]
+    fn offer(&mut self, outputs: &[TensorMut]) -> Result<()> {
         self.outputs.clear();
-        for output in outputs.iter() {
+        for output in outputs {
             self.outputs.push(*output.0.raw_for(&self.runtime)?);
         }
-        self.call(inputs)?;
+        Ok(())
+    }
+
+    #[inline]
+    fn accept(&self, outputs: &mut [TensorMut]) -> Result<()> {
         outputs.iter_mut().zip(&self.outputs).try_for_each(|(output, written)| output.accept(written))
     }
 
     fn run_allocating(&mut self, inputs: &[TensorView], memory: Memory) -> Result<Vec<Tensor>> {
         self.outputs.clear();
         self.outputs.resize(self.output_count, Tensor::request(memory));
-        self.call(inputs)?;
+        self.call(self.handle.api.kiln_run, inputs)?;
         // SAFETY: the run filled each request.
         Ok(self.outputs.iter().map(|output| unsafe { Tensor::adopt(output, &self.runtime) }).collect())
     }
 
     #[inline]
-    fn call(&mut self, views: &[TensorView]) -> Result<()> {
+    fn call(&mut self, run: Run, views: &[TensorView]) -> Result<()> {
         let Self { handle: Handle { api, raw, .. }, runtime, flags, inputs, outputs, .. } = self;
         inputs.clear();
         for view in views {
@@ -105,8 +137,47 @@ impl Context {
         // SAFETY: all are borrowed memory of the host or of this runtime, the outputs exclusively so, and kiln checks
         // their sizes.
         api.check(|error| unsafe {
-            (api.kiln_run)(*raw, inputs.as_ptr(), inputs.len(), outputs.as_mut_ptr(), outputs.len(), *flags, error)
+            run(*raw, inputs.as_ptr(), inputs.len(), outputs.as_mut_ptr(), outputs.len(), *flags, error)
         })
+    }
+
+    /// Keeps plans and takes memory for these shapes, so that [`run_into`](Self::run_into) neither allocates nor locks.
+    /// It takes all the model's inputs, which may be [`TensorView::placeholder`]s.
+    pub fn prepare(&mut self, inputs: &[TensorView]) -> Result<()> {
+        self.inputs = self.runtime.raw_tensors(inputs)?;
+        self.outputs.reserve(self.output_count);
+        let Handle { api, raw, .. } = self.handle;
+        // SAFETY: the inputs are borrowed memory of the host or of this runtime.
+        api.check(|error| unsafe { (api.kiln_context_prepare)(raw, self.inputs.as_ptr(), inputs.len(), error) })
+    }
+
+    /// Feeds an output of each run to an input of the next, which runs then leave out of their lists. Calling it again
+    /// resets the state. It may grow to `capacity` bytes without allocating.
+    pub fn keep_state(&mut self, input: usize, output: usize, initial: TensorView, capacity: usize) -> Result<()> {
+        let Handle { api, raw, .. } = self.handle;
+        let initial = initial.raw_for(&self.runtime)?;
+        // SAFETY: the handle is live, and the tensor is borrowed memory of the host or of this runtime.
+        unsafe {
+            api.check(|error| (api.kiln_context_keep_state)(raw, input, output, initial, capacity, error))?;
+            self.output_count = (api.kiln_context_output_count)(raw);
+        }
+        Ok(())
+    }
+
+    /// Copies to the host the state that the next run would take for this input.
+    pub fn read_state(&mut self, input: usize) -> Result<Tensor> {
+        let Handle { api, raw, .. } = self.handle;
+        let mut copy = Tensor::request(Memory::Host);
+        // SAFETY: the handle is live, and the call fills the request.
+        unsafe {
+            api.check(|error| (api.kiln_context_read_state)(raw, input, &mut copy, error))?;
+            Ok(Tensor::adopt(&copy, &self.runtime))
+        }
+    }
+
+    /// Whether CPU kernels take and give denormals as 0.
+    pub fn set_flush_denormals(&mut self, flush: bool) {
+        self.set_flag(sys::KILN_RUN_FLUSH_DENORMALS, flush);
     }
 
     /// Whether runs may compile, as they may by default. If not, new shapes fail with
@@ -168,6 +239,35 @@ impl Context {
     /// The `kiln_context*`, for C code. It stays this context's.
     pub fn as_ptr(&self) -> *mut c_void {
         self.handle.raw.cast()
+    }
+}
+
+/// A run that goes on only within [`step`](Self::step). From [`Context::begin`].
+#[derive(Debug)]
+#[must_use]
+pub struct SlicedRun<'a, 'b> {
+    context: &'a mut Context,
+    outputs: &'a mut [TensorMut<'b>],
+}
+
+impl SlicedRun<'_, '_> {
+    /// Goes on for up to about this long, and says whether the outputs are complete.
+    pub fn step(&mut self, budget: Duration) -> Result<bool> {
+        let Handle { api, raw, .. } = self.context.handle;
+        let microseconds = budget.as_micros().try_into().unwrap_or(i64::MAX);
+        // SAFETY: all that the run borrows is still borrowed.
+        let finished = api.get(|finished, error| unsafe { (api.kiln_run_step)(raw, microseconds, finished, error) })?;
+        if finished != 0 {
+            self.context.accept(self.outputs)?;
+        }
+        Ok(finished != 0)
+    }
+}
+
+impl Drop for SlicedRun<'_, '_> {
+    fn drop(&mut self) {
+        // SAFETY: the handle is live.
+        unsafe { (self.context.handle.api.kiln_run_abandon)(self.context.handle.raw) }
     }
 }
 

@@ -60,6 +60,18 @@ pub struct Model {
     runtime: Runtime,
 }
 
+/// The bytes of the device's memory that runs with some shapes take.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Needs {
+    /// The weights, which all contexts share.
+    pub constant_bytes: usize,
+    /// For each context.
+    pub working_bytes: usize,
+    /// For each output.
+    pub output_bytes: Vec<usize>,
+}
+
 impl Runtime {
     /// Reads an ONNX file and compiles nothing.
     pub fn load(&self, path: impl AsRef<Path>) -> Result<Model> {
@@ -140,7 +152,7 @@ impl Model {
     /// Compiles now for exactly these dtypes and shapes. An input may be a [`TensorView::placeholder`].
     pub fn prepare(&self, inputs: &[TensorView]) -> Result<()> {
         let &Handle { api, raw, .. } = self.handle();
-        let inputs = self.raw_inputs(inputs)?;
+        let inputs = self.runtime.raw_tensors(inputs)?;
         // SAFETY: the inputs are borrowed memory of the host or of this runtime.
         api.check(|error| unsafe { (api.kiln_model_prepare)(raw, inputs.as_ptr(), inputs.len(), error) })
     }
@@ -148,7 +160,7 @@ impl Model {
     /// Compiles generic plans, tuned for these shapes, that serve every size in the axes' ranges but 0.
     pub fn prepare_dynamic(&self, inputs: &[TensorView], axes: &[DynamicAxis]) -> Result<()> {
         let &Handle { api, raw, .. } = self.handle();
-        let inputs = self.raw_inputs(inputs)?;
+        let inputs = self.runtime.raw_tensors(inputs)?;
         let raw_axis = |axis: &DynamicAxis| sys::kiln_dynamic_axis {
             input: axis.input.into(),
             axis: axis.axis.into(),
@@ -167,7 +179,7 @@ impl Model {
     /// `"cuda:sm_90"` need not be present, and `None` is the model's own.
     pub fn dump(&self, inputs: &[TensorView], target: Option<&str>, stage: &str) -> Result<Vec<DumpFile>> {
         let &Handle { api, raw, .. } = self.handle();
-        let inputs = self.raw_inputs(inputs)?;
+        let inputs = self.runtime.raw_tensors(inputs)?;
         let (target, stage) = (target.map(to_c).transpose()?, to_c(stage)?);
         // SAFETY: as in `prepare`, and the strings outlive the call.
         let files = text::collect(api, |callback, user, error| unsafe {
@@ -177,8 +189,24 @@ impl Model {
         Ok(files.into_iter().map(|(name, contents)| DumpFile { name, contents }).collect())
     }
 
-    fn raw_inputs(&self, inputs: &[TensorView]) -> Result<Vec<sys::kiln_tensor>> {
-        inputs.iter().map(|input| input.raw_for(&self.runtime).copied()).collect()
+    /// The memory that runs with these dtypes and shapes take. It compiles for them if it must.
+    pub fn needs(&self, inputs: &[TensorView]) -> Result<Needs> {
+        let &Handle { api, raw, .. } = self.handle();
+        let inputs = self.runtime.raw_tensors(inputs)?;
+        let mut outputs = vec![sys::kiln_tensor::default(); self.output_count()];
+        // SAFETY: as in `prepare`.
+        let sys::kiln_needs { constant_bytes, working_bytes, .. } = api.get(|needs, error| unsafe {
+            (api.kiln_model_needs)(
+                raw,
+                inputs.as_ptr(),
+                inputs.len(),
+                outputs.as_mut_ptr(),
+                outputs.len(),
+                needs,
+                error,
+            )
+        })?;
+        Ok(Needs { constant_bytes, working_bytes, output_bytes: outputs.iter().map(|output| output.size).collect() })
     }
 
     /// Totals since the model was loaded.

@@ -1,3 +1,4 @@
+use std::alloc::GlobalAlloc;
 use std::ffi::{CStr, OsStr, c_void};
 use std::fmt;
 use std::os::unix::ffi::OsStrExt;
@@ -5,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::handle::Handle;
+use crate::hosting::{self, ParallelFor};
 use crate::library::api;
 use crate::sys::{self, kiln_runtime};
 use crate::text::{self, from_c, pointer_or_null, to_c};
@@ -56,6 +58,18 @@ pub struct CacheInfo {
     pub problem: Option<String>,
 }
 
+/// The bytes of weights, working memory and outputs that a runtime has in host memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct MemoryInfo {
+    /// Now.
+    pub used: usize,
+    /// The most so far.
+    pub peak: usize,
+    /// The most that it may have.
+    pub limit: usize,
+}
+
 type Progress = Box<dyn Fn(u64, u64) + Send + Sync>;
 
 /// The options of a [`Runtime`].
@@ -75,6 +89,9 @@ pub struct RuntimeBuilder {
     max_plans: u16,
     progress: Option<Progress>,
     vulkan: Option<vulkan::Device>,
+    parallel_for: Option<ParallelFor>,
+    allocator: Option<hosting::Allocator>,
+    memory_limit: usize,
 }
 
 impl RuntimeBuilder {
@@ -117,6 +134,22 @@ impl RuntimeBuilder {
         Self { vulkan: Some(device), ..self }
     }
 
+    /// Runs kernels through your job system, and then kiln starts no thread. Given a count and a job, it must call the
+    /// job with each index below the count, in any order and on any threads. A panic in it aborts the process.
+    pub fn parallel_for(self, run: impl Fn(usize, &(dyn Fn(usize) + Sync)) + Send + Sync + 'static) -> Self {
+        Self { parallel_for: Some(Box::new(run)), ..self }
+    }
+
+    /// Provides the weights, working memory and outputs that lie in host memory.
+    pub fn allocator<A: GlobalAlloc + Sync>(self, allocator: &'static A) -> Self {
+        Self { allocator: Some(hosting::Allocator::new(allocator)), ..self }
+    }
+
+    /// Caps the bytes of those, past which a call fails with [`Status::OutOfMemory`](crate::Status::OutOfMemory).
+    pub fn memory_limit(self, memory_limit: usize) -> Self {
+        Self { memory_limit, ..self }
+    }
+
     /// Opens the device.
     pub fn build(self) -> Result<Runtime> {
         unsafe extern "C" fn report(progress: *mut c_void, done: i64, total: i64) {
@@ -136,6 +169,7 @@ impl RuntimeBuilder {
             allow_tf32: self.allow_tf32.into(),
             max_plans: self.max_plans.into(),
             vulkan: vulkan.as_ref().map_or(std::ptr::null(), std::ptr::from_ref),
+            memory_limit: self.memory_limit,
             ..Default::default()
         };
         let progress = self.progress.map(Arc::new);
@@ -143,19 +177,27 @@ impl RuntimeBuilder {
             options.progress = Some(report);
             options.progress_user = Arc::as_ptr(progress).cast_mut().cast();
         }
+        let parallel_for = self.parallel_for.map(Arc::new);
+        if let Some(parallel_for) = &parallel_for {
+            hosting::lend_jobs(parallel_for, &mut options);
+        }
+        if let Some(allocator) = self.allocator {
+            allocator.lend(&mut options);
+        }
         // SAFETY: the strings outlive the call.
         let handle = unsafe {
             Handle::create(api, api.kiln_runtime_release, |made, error| {
                 (api.kiln_runtime_create)(&options, made, error)
             })
         }?;
-        Ok(Runtime(Arc::new(Shared { handle, _progress: progress })))
+        Ok(Runtime(Arc::new(Shared { handle, _progress: progress, _parallel_for: parallel_for })))
     }
 }
 
 struct Shared {
     handle: Handle<kiln_runtime>,
     _progress: Option<Arc<Progress>>,
+    _parallel_for: Option<Arc<ParallelFor>>,
 }
 
 // SAFETY: kiln.h lets threads share a runtime.
@@ -188,6 +230,18 @@ impl Runtime {
         let &Handle { api, raw, .. } = self.handle();
         // SAFETY: the handle is live.
         unsafe { (api.kiln_runtime_threads)(raw) as usize }
+    }
+
+    pub(crate) fn raw_tensors(&self, views: &[TensorView]) -> Result<Vec<sys::kiln_tensor>> {
+        views.iter().map(|view| view.raw_for(self).copied()).collect()
+    }
+
+    /// What it has from its allocator.
+    pub fn memory_info(&self) -> Result<MemoryInfo> {
+        let &Handle { api, raw, .. } = self.handle();
+        // SAFETY: the handle is live.
+        let info = api.get(|info, error| unsafe { (api.kiln_runtime_memory_info)(raw, info, error) })?;
+        Ok(MemoryInfo { used: info.used, peak: info.peak, limit: info.limit })
     }
 
     /// What an address in the device's memory is.

@@ -28,6 +28,7 @@
   X(runtime_retain)               \
   X(runtime_release)              \
   X(runtime_threads)              \
+  X(runtime_memory_info)          \
   X(runtime_device_info)          \
   X(copy)                         \
   X(runtime_cache_info)           \
@@ -43,13 +44,21 @@
   X(model_find_input)             \
   X(model_prepare)                \
   X(model_prepare_dynamic)        \
+  X(model_needs)                  \
   X(model_dump)                   \
   X(model_stats)                  \
   X(context_create)               \
   X(context_retain)               \
   X(context_release)              \
   X(context_set_stream)           \
+  X(context_prepare)              \
+  X(context_keep_state)           \
+  X(context_read_state)           \
+  X(context_output_count)         \
   X(run)                          \
+  X(run_begin)                    \
+  X(run_step)                     \
+  X(run_abandon)                  \
   X(context_cancel)               \
   X(context_resume)               \
   X(context_profile_count)        \

@@ -5,6 +5,7 @@
 #include <kiln/kiln.h>
 
 #include <algorithm>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <exception>
@@ -205,6 +206,9 @@ class Runtime {
   }
 
   int32_t threads() const { return KILN_FUNCTION(kiln_runtime_threads)(get()); }
+  kiln_memory_info memory_info() const {
+    return detail::query<kiln_memory_info>(KILN_FUNCTION(kiln_runtime_memory_info), get());
+  }
   kiln_cache_info cache_info() const {
     return detail::query<kiln_cache_info>(KILN_FUNCTION(kiln_runtime_cache_info), get());
   }
@@ -258,6 +262,11 @@ class Model {
     detail::call(KILN_FUNCTION(kiln_model_prepare_dynamic), get(), inputs.data(), inputs.size(), axes.data(),
                  axes.size());
   }
+  // Also describes the outputs, if they are given.
+  kiln_needs needs(std::span<const kiln_tensor> inputs, std::span<kiln_tensor> outputs = {}) const {
+    return detail::query<kiln_needs>(KILN_FUNCTION(kiln_model_needs), get(), inputs.data(), inputs.size(),
+                                     outputs.data(), outputs.size());
+  }
   // File names with their contents. An empty target is the model's own.
   std::vector<NamedText> dump(std::span<const kiln_tensor> inputs, const std::string& stage,
                               const std::string& target = "") const {
@@ -280,10 +289,22 @@ class Model {
 class Context {
  public:
   explicit Context(const Model& model)
-      : handle_(detail::create(KILN_FUNCTION(kiln_context_release), KILN_FUNCTION(kiln_context_create), model.get())),
-        output_count_(KILN_FUNCTION(kiln_model_output_count)(model.get())) {}
+      : handle_(detail::create(KILN_FUNCTION(kiln_context_release), KILN_FUNCTION(kiln_context_create), model.get())) {}
 
   void set_stream(void* stream) { detail::call(KILN_FUNCTION(kiln_context_set_stream), get(), stream); }
+
+  void prepare(std::span<const kiln_tensor> inputs) {
+    detail::call(KILN_FUNCTION(kiln_context_prepare), get(), inputs.data(), inputs.size());
+  }
+  void keep_state(size_t input, size_t output, const kiln_tensor& initial, size_t capacity = 0) {
+    detail::call(KILN_FUNCTION(kiln_context_keep_state), get(), input, output, &initial, capacity);
+  }
+  // A copy in host memory.
+  Output read_state(size_t input) {
+    kiln_tensor result = empty_tensor();
+    detail::call(KILN_FUNCTION(kiln_context_read_state), get(), input, &result);
+    return {result, Buffer(result.buffer)};
+  }
 
   // Any thread may call these. From cancel until resume, runs throw an Error whose status is KILN_CANCELLED.
   void cancel() const { KILN_FUNCTION(kiln_context_cancel)(get()); }
@@ -296,12 +317,25 @@ class Context {
 
   // Runs into new memory.
   std::vector<Output> run(std::span<const kiln_tensor> inputs, int32_t flags = 0) {
-    std::vector<kiln_tensor> tensors(output_count_, empty_tensor());
-    std::vector<Output> outputs(output_count_);
+    std::vector<kiln_tensor> tensors(KILN_FUNCTION(kiln_context_output_count)(get()), empty_tensor());
+    std::vector<Output> outputs(tensors.size());
     run(inputs, tensors, flags);
-    for (size_t i = 0; i < output_count_; ++i) outputs[i] = {tensors[i], Buffer(tensors[i].buffer)};
+    for (size_t i = 0; i < tensors.size(); ++i) outputs[i] = {tensors[i], Buffer(tensors[i].buffer)};
     return outputs;
   }
+
+  // A run in slices. The data and the outputs stay borrowed until it ends.
+  void begin(std::span<const kiln_tensor> inputs, std::span<kiln_tensor> outputs, int32_t flags = 0) {
+    detail::call(KILN_FUNCTION(kiln_run_begin), get(), inputs.data(), inputs.size(), outputs.data(), outputs.size(),
+                 flags);
+  }
+  // Whether the run has finished.
+  bool step(std::chrono::microseconds budget) {
+    int32_t finished = 0;
+    detail::call(KILN_FUNCTION(kiln_run_step), get(), budget.count(), &finished);
+    return finished != 0;
+  }
+  void abandon() { KILN_FUNCTION(kiln_run_abandon)(get()); }
 
   // The kernels of the latest run, if it had KILN_RUN_PROFILE. Their names last until the next run.
   std::vector<kiln_kernel_profile> profile() const {
@@ -315,7 +349,6 @@ class Context {
 
  private:
   std::shared_ptr<kiln_context> handle_;
-  size_t output_count_;
 };
 
 }  // namespace v0

@@ -16,6 +16,10 @@ pub type kiln_text_callback = unsafe extern "C" fn(*mut c_void, *const c_char, *
 pub type kiln_progress_callback = Option<unsafe extern "C" fn(*mut c_void, i64, i64)>;
 pub type kiln_any_function = Option<unsafe extern "C" fn()>;
 pub type kiln_queue_callback = Option<unsafe extern "C" fn(*mut c_void)>;
+pub type kiln_job = unsafe extern "C" fn(*mut c_void, i32);
+pub type kiln_parallel_for_callback = Option<unsafe extern "C" fn(*mut c_void, i32, kiln_job, *mut c_void)>;
+pub type kiln_allocate_callback = Option<unsafe extern "C" fn(*mut c_void, usize, usize) -> *mut c_void>;
+pub type kiln_deallocate_callback = Option<unsafe extern "C" fn(*mut c_void, *mut c_void, usize)>;
 pub type ErrorSlot = *mut *mut kiln_error;
 
 opaque!(kiln_error, kiln_buffer, kiln_runtime, kiln_model, kiln_context, kiln_vulkan_pass, kiln_graph, kiln_op);
@@ -59,6 +63,7 @@ constants! {
     KILN_VULKAN_STORAGE_8BIT = 4,
     KILN_VULKAN_FULL_SUBGROUPS = 8,
     KILN_VULKAN_FLOAT_CONTROLS = 16,
+    KILN_RUN_FLUSH_DENORMALS = 4,
     KILN_ATTRIBUTE_FLOAT = 1,
     KILN_ATTRIBUTE_INT = 2,
     KILN_ATTRIBUTE_STRING = 3,
@@ -89,6 +94,17 @@ structs! {
         progress: kiln_progress_callback,
         progress_user: *mut c_void,
         vulkan: *const kiln_vulkan_device,
+        parallel_for: kiln_parallel_for_callback,
+        parallel_for_user: *mut c_void,
+        allocate: kiln_allocate_callback,
+        deallocate: kiln_deallocate_callback,
+        allocator_user: *mut c_void,
+        memory_limit: usize,
+    }
+    kiln_memory_info {
+        used: usize,
+        peak: usize,
+        limit: usize,
     }
     kiln_device_info {
         r#type: i32,
@@ -113,6 +129,11 @@ structs! {
         axis: i32,
         least: i64,
         most: i64,
+    }
+    kiln_needs {
+        constant_bytes: usize,
+        working_bytes: usize,
+        output_bytes: usize,
     }
     kiln_stats {
         plans_built: i64,
@@ -167,6 +188,7 @@ functions! {
     kiln_runtime_retain(*mut kiln_runtime);
     kiln_runtime_release(*mut kiln_runtime);
     kiln_runtime_threads(*const kiln_runtime) -> i32;
+    kiln_runtime_memory_info(*const kiln_runtime, *mut kiln_memory_info, ErrorSlot) -> kiln_status;
     kiln_runtime_device_info(*const kiln_runtime, *mut kiln_device_info, ErrorSlot) -> kiln_status;
     kiln_copy(*mut kiln_runtime, *const kiln_tensor, *mut kiln_tensor, ErrorSlot) -> kiln_status;
     kiln_runtime_cache_info(*const kiln_runtime, *mut kiln_cache_info, ErrorSlot) -> kiln_status;
@@ -184,6 +206,9 @@ functions! {
     kiln_model_prepare_dynamic(
         *mut kiln_model, *const kiln_tensor, usize, *const kiln_dynamic_axis, usize, ErrorSlot
     ) -> kiln_status;
+    kiln_model_needs(
+        *mut kiln_model, *const kiln_tensor, usize, *mut kiln_tensor, usize, *mut kiln_needs, ErrorSlot
+    ) -> kiln_status;
     kiln_model_dump(
         *mut kiln_model, *const kiln_tensor, usize, *const c_char, *const c_char, kiln_text_callback, *mut c_void,
         ErrorSlot
@@ -196,6 +221,15 @@ functions! {
     kiln_context_resume(*mut kiln_context);
     kiln_context_set_stream(*mut kiln_context, *mut c_void, ErrorSlot) -> kiln_status;
     kiln_run(*mut kiln_context, *const kiln_tensor, usize, *mut kiln_tensor, usize, i32, ErrorSlot) -> kiln_status;
+    kiln_run_begin(
+        *mut kiln_context, *const kiln_tensor, usize, *mut kiln_tensor, usize, i32, ErrorSlot
+    ) -> kiln_status;
+    kiln_run_step(*mut kiln_context, i64, *mut i32, ErrorSlot) -> kiln_status;
+    kiln_run_abandon(*mut kiln_context);
+    kiln_context_prepare(*mut kiln_context, *const kiln_tensor, usize, ErrorSlot) -> kiln_status;
+    kiln_context_keep_state(*mut kiln_context, usize, usize, *const kiln_tensor, usize, ErrorSlot) -> kiln_status;
+    kiln_context_read_state(*mut kiln_context, usize, *mut kiln_tensor, ErrorSlot) -> kiln_status;
+    kiln_context_output_count(*const kiln_context) -> usize;
     kiln_context_profile_count(*const kiln_context) -> usize;
     kiln_context_profile(*const kiln_context, usize, *mut kiln_kernel_profile, ErrorSlot) -> kiln_status;
     kiln_vulkan_query_needs(*const kiln_vulkan_device, *mut kiln_vulkan_needs, ErrorSlot) -> kiln_status;

@@ -3,6 +3,7 @@
 #[cfg(feature = "ndarray")]
 mod arrays;
 mod building;
+mod frames;
 mod models;
 mod runs;
 mod runtimes;
