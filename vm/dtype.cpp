@@ -5,7 +5,14 @@ namespace kiln {
 std::optional<DType> dtype_from_number(int64_t number) {
   if (number < 0 || number >= static_cast<int64_t>(DType::Index)) return std::nullopt;
   const auto dtype = static_cast<DType>(number);
-  return name_of(dtype) ? std::optional(dtype) : std::nullopt;
+  return name_of(dtype) && !is_nibble(dtype) ? std::optional(dtype) : std::nullopt;
+}
+
+std::optional<DType> nibble_from_number(int64_t number) {
+  for (const DType dtype : {DType::UInt4, DType::Int4}) {
+    if (number == static_cast<int64_t>(dtype)) return dtype;
+  }
+  return std::nullopt;
 }
 
 const char* name_of(DType dtype) {
@@ -24,6 +31,8 @@ const char* name_of(DType dtype) {
     case UInt32: return "uint32";
     case UInt64: return "uint64";
     case BFloat16: return "bfloat16";
+    case UInt4: return "uint4";
+    case Int4: return "int4";
     case Index: return "index";
   }
   return nullptr;

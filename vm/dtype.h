@@ -22,17 +22,22 @@ enum class DType : uint8_t {
   UInt32 = 12,
   UInt64 = 13,
   BFloat16 = 16,
+  UInt4 = 21,  // the two 4-bit types are for weights alone, which have two elements in a byte, the first one lowest
+  Int4 = 22,
   Index = 255,
 };
 
 // The tensor dtype with this number, if there is one.
 std::optional<DType> dtype_from_number(int64_t number);
+std::optional<DType> nibble_from_number(int64_t number);
 const char* name_of(DType dtype);
 
 constexpr int size_of(DType dtype) {
   using enum DType;
   switch (dtype) {
     case Bool:
+    case Int4:
+    case UInt4:
     case Int8:
     case UInt8: return 1;
     case Int16:
@@ -46,6 +51,7 @@ constexpr int size_of(DType dtype) {
   }
 }
 
+constexpr bool is_nibble(DType t) { return t == DType::Int4 || t == DType::UInt4; }
 constexpr bool is_half(DType t) { return t == DType::Float16 || t == DType::BFloat16; }
 constexpr bool is_float(DType t) { return is_half(t) || t == DType::Float32 || t == DType::Float64; }
 constexpr bool is_unsigned(DType t) {

@@ -35,7 +35,7 @@ struct Array {
     for (const int64_t size : shape()) count *= size;
     return count;
   }
-  size_t bytes() const { return elements() * size_of(dtype); }
+  size_t bytes() const { return is_nibble(dtype) ? (elements() + 1) / 2 : elements() * size_of(dtype); }
 };
 
 inline bool is_aligned(const Array& array) {

@@ -25,6 +25,7 @@ int64_t position_of(int64_t entry, const Array& indices, std::span<const int64_t
 
 Array expand(const Message<SparseTensorField>& sparse, const Array& values, const Storage& storage) {
   Array dense = describe_stored(values.dtype, sparse.all<int64_t>(SparseTensorField::Dims));
+  if (is_nibble(dense.dtype)) fail(Status::Unsupported, "a tensor of 4 bits cannot be sparse");
   storage.allowance.add_bytes(dense.bytes());
   dense = Array::allocate(dense.dtype, dense.shape(), storage.allocator);
   std::memset(dense.data, 0, dense.bytes());

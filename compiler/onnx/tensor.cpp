@@ -33,9 +33,10 @@ Memory alias_raw_data(std::string_view raw, const Array& array, const Memory& fi
 // An element narrower than its field is the field's low bytes. That holds for the bits of a half float too.
 template <class T>
 Memory narrow(const std::vector<T>& values, const Array& array, const Allocator& allocator) {
-  if (values.size() != array.elements()) {
-    fail(Status::InvalidModel, "{} needs {} values, but its data has {}", type_text(array.dtype, array.shape()),
-         array.elements(), values.size());
+  const size_t count = array.bytes() / size_of(array.dtype);  // one value holds two elements of 4 bits
+  if (values.size() != count) {
+    fail(Status::InvalidModel, "{} needs {} values, but its data has {}", type_text(array.dtype, array.shape()), count,
+         values.size());
   }
   Memory data = allocator.allocate(array.bytes());
   const size_t width = size_of(array.dtype);
@@ -75,7 +76,9 @@ Array as_zeros_and_ones(const Array& stored, const Allocator& allocator) {
 }
 
 Array read_array(const Message<TensorField>& tensor, const Storage& storage) {
-  const DType dtype = read_dtype(tensor.integer(TensorField::DataType));
+  const int64_t number = tensor.integer(TensorField::DataType);
+  const std::optional<DType> nibble = nibble_from_number(number);
+  const DType dtype = nibble ? *nibble : read_dtype(number);
   Array array = describe_stored(dtype, tensor.all<int64_t>(TensorField::Dims));
   array.owner = read_data(tensor, array, storage);
   array.data = array.owner.get();

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler/expr/traverse.h"
+#include "compiler/ops/quantized/products.h"
 #include "compiler/ops/views.h"
 #include "vm/error.h"
 
@@ -154,7 +155,7 @@ Tensor matmul(const Tensor& a, const Tensor& b) {
   const Shape b_batch = head(b.shape(), b.rank() - 2);
   const Shape batch = broadcast_shapes(stages, a_batch, b_batch);
   const Shape shape = join({batch, {a.dim(a.rank() - 2), b.shape().back()}});
-  return stages.reduce(shape, Shape{inner}, Combiner::Sum, [&](const Indices& at, const Indices& k) {
+  return sum_of_products(stages, shape, Shape{inner}, [&](const Indices& at, const Indices& k) {
     const Indices a_at = join({unbroadcast(stages, at, batch, a_batch), {at[batch.size()], k[0]}});
     const Indices b_at = join({unbroadcast(stages, at, batch, b_batch), {k[0], at.back()}});
     return widen(a(a_at)) * widen(b(b_at));

@@ -15,6 +15,14 @@ std::vector<int64_t> hints(const Shape& shape) {
   return sizes;
 }
 
+// A size that was cast to int32 stays symbolic for as long as it fits.
+Expr index_of(Stages& stages, const Expr& element) {
+  if (element.op() != Op::Cast || element.dtype() != DType::Int32) return to_index(element);
+  const Expr size = to_index(element.arg(0));
+  const bool is_size = element.arg(0).dtype() == DType::Index || element.arg(0).dtype() == DType::Int64;
+  return is_size && stages.holds((size >= INT32_MIN) & (size <= INT32_MAX)) ? size : to_index(element);
+}
+
 }  // namespace
 
 Expr Call::pinned(const Expr& e) const {
@@ -48,7 +56,7 @@ Exprs Call::indices(int input) const {
   const Tensor list = this->input(input);
   require(list.rank() <= 1, "input {} must be a vector", input);
   Exprs values;
-  for (const Expr& element : stages_.elements(list)) values.push_back(saturated(to_index(element)));
+  for (const Expr& element : stages_.elements(list)) values.push_back(saturated(index_of(stages_, element)));
   return values;
 }
 

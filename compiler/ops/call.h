@@ -22,6 +22,7 @@ class Call {
       : node_(node), inputs_(inputs), stages_(stages) {}
 
   Stages& stages() const { return stages_; }
+  const Node& node() const { return node_; }
   int opset() const { return node_.opset; }
   // max(size, 0), with a guard in place of the max so that index arithmetic stays linear.
   Expr at_least_zero(const Expr& size) const { return stages_.holds(size >= 0) ? size : 0; }

@@ -2,6 +2,7 @@
 
 #include "compiler/ops/algebra.h"
 #include "compiler/ops/op.h"
+#include "compiler/ops/quantized/products.h"
 #include "compiler/ops/views.h"
 #include "compiler/ops/winograd.h"
 
@@ -47,7 +48,7 @@ Tensor conv_op(const Call& call) {
     return widen(padded(source)) * widen(w(join({{at[1]}, over})));
   };
   const Shape shape = join({{x.dim(0), w.dim(0)}, window.output_sizes()});
-  return finish(call, call.stages().reduce(shape, tail(w.shape(), 1), Combiner::Sum, term));
+  return finish(call, sum_of_products(call.stages(), shape, tail(w.shape(), 1), term));
 }
 
 // The slides of a ConvTranspose, whose padding is what it crops from the result.

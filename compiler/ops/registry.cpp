@@ -140,6 +140,8 @@ void check_node(const Graph& graph, const Node& node) {
   if (!is_expanded(node) && !is_sequence_op(node.op)) check_signature(graph, node);
 }
 
+const OpDef& built_in_op(std::string_view op) { return all_ops().at(op); }
+
 void check_ops(const Graph& graph) {
   const std::vector<const Node*> nodes = all_nodes(graph.nodes);
   std::set<std::string> unknown;

@@ -10,6 +10,7 @@
 namespace kiln {
 
 bool is_built_in(std::string_view op);
+const ops::OpDef& built_in_op(std::string_view op);
 
 // Refuses a graph with ops that kiln lacks, naming them all, or with a node whose inputs or outputs its op cannot have.
 void check_ops(const Graph& graph);

@@ -7,6 +7,7 @@
 #include "compiler/expr/cases.h"
 #include "compiler/expr/traverse.h"
 #include "compiler/ops/algebra.h"
+#include "compiler/ops/quantized/products.h"
 #include "compiler/ops/toom_cook.h"
 #include "compiler/ops/views.h"
 #include "vm/integer.h"
@@ -162,6 +163,8 @@ std::optional<Tensor> winograd_convolution(const Tensor& x, const Tensor& w, con
   const std::optional<Throughput>& core = x.stages().throughput();
   if (!core || !w.stage().is_constant || x.stage().is_constant || widened(x.dtype()) != DType::Float32)
     return std::nullopt;
+  // Levels are multiplied as integers, which is faster still.
+  if (is_dequantized(x) && is_dequantized(w)) return std::nullopt;
 
   const std::vector<Tile> tiles = possible_tiles(window.slides());
   const auto cost = [&](const Tile& tile) { return cycles(x, w, window.slides(), tile, *core); };

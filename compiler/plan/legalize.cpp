@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "compiler/expr/scalar.h"
+#include "compiler/ops/quantized/codes.h"
 #include "compiler/ops/registry.h"
 #include "vm/error.h"
 
@@ -42,6 +43,7 @@ Boundary legalize_region(const Graph& graph, const Partition& partition, const S
   for (int i = 0; i < region.inputs.size(); ++i) {
     const ValueId value = region.inputs[i];
     const Array& array = *signature.inputs[i];
+    if (is_nibble(array.dtype)) fail(Status::Unsupported, "a loop or a branch cannot pass on a tensor of 4 bits");
     const bool decides_shape = partition.program.regions[signature.region].inputs[i].decides_shape;
     const Shape shape = decides_shape ? Shape(array.shape().begin(), array.shape().end()) : symbols.of(i);
     boundary.inputs.push_back(stages.input(i, array.dtype, shape));
@@ -51,7 +53,8 @@ Boundary legalize_region(const Graph& graph, const Partition& partition, const S
   }
   const auto tensor_of = [&](ValueId value) {
     const int weight = partition.weight_of[value];
-    if (!tensors.contains(value)) tensors[value] = stages.weight(weight, partition.program.weights.at(weight));
+    if (!tensors.contains(value))
+      tensors[value] = ops::weight_tensor(stages, weight, partition.program.weights.at(weight));
     return tensors.at(value);
   };
 

@@ -44,13 +44,13 @@ Substitution bind(const Exprs& axes, const Position& position) {
   return pair_up(axes, Exprs(position.begin(), position.end()));
 }
 
-Expr read_constant(const Array& data, const Position& position) {
+Expr read_constant(const Stage& weight, const Position& position) {
   int64_t offset = 0;
-  for (int d = 0; d < data.rank; ++d) {
-    ensure(position[d] >= 0 && position[d] < data.dims[d], "a load is in range");
-    offset = offset * data.dims[d] + position[d];
+  for (int d = 0; d < weight.shape.size(); ++d) {
+    ensure(position[d] >= 0 && position[d] < weight.shape[d]->integer, "a load is in range");
+    offset = offset * weight.shape[d]->integer + position[d];
   }
-  return to_expr(data.dtype, read_scalar(data.dtype, data.data + offset * size_of(data.dtype)));
+  return to_expr(weight.dtype, read_scalar(weight.dtype, weight.data.data + offset * size_of(weight.dtype)));
 }
 
 Expr lift_condition(const Expr& e) {
@@ -105,7 +105,7 @@ Expr Stages::element(int id, const Position& position, int depth) {
 }
 
 Expr Stages::evaluate(const Stage& stage, const Position& position, int depth) {
-  if (stage.kind == Stage::Kind::Constant) return read_constant(stage.data, position);
+  if (stage.kind == Stage::Kind::Constant) return read_constant(stage, position);
 
   for (const Piece& piece : stage.pieces) {
     Position within = position;

@@ -10,12 +10,6 @@
 namespace kiln {
 namespace {
 
-Exprs axes_over(const Shape& shape) {
-  Exprs axes;
-  for (const Expr& size : shape) axes.push_back(loop_var(size));
-  return axes;
-}
-
 std::vector<int64_t> hints_of(const Shape& shape) {
   std::vector<int64_t> sizes;
   for (const Expr& size : shape) sizes.push_back(hint(size));
@@ -68,9 +62,10 @@ Tensor Stages::input(int slot, DType dtype, Shape shape) {
 }
 
 Tensor Stages::weight(int slot, const Array& data) {
-  Shape shape(data.shape().begin(), data.shape().end());
-  return add(
-      {.kind = Stage::Kind::Constant, .dtype = data.dtype, .shape = std::move(shape), .slot = slot, .data = data});
+  Stage stage{.kind = Stage::Kind::Constant, .dtype = data.dtype, .slot = slot, .data = data};
+  stage.shape = is_nibble(data.dtype) ? Shape{data.bytes()} : Shape(data.shape().begin(), data.shape().end());
+  if (is_nibble(data.dtype)) stage.dtype = DType::UInt8;
+  return add(std::move(stage));
 }
 
 Tensor Stages::literal(DType dtype, Shape shape, const Exprs& elements) {
@@ -233,6 +228,12 @@ Digest Stages::structure_of(const Stage& stage) {
   const Substitution anonymous = pair_up(axes, {placeholders_.data(), axes.size()});
   for (const Expr& e : substitute(stage.expressions(), anonymous)) parts.push_back(e->digest);
   return Digest::of(parts.data(), parts.size() * sizeof(Digest));
+}
+
+Exprs axes_over(const Shape& shape) {
+  Exprs axes;
+  for (const Expr& size : shape) axes.push_back(loop_var(size));
+  return axes;
 }
 
 Shape limits_of(const Exprs& axes) {

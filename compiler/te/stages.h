@@ -109,6 +109,7 @@ class Stages {
   Stages& operator=(const Stages&) = delete;
 
   Tensor input(int slot, DType dtype, Shape shape);
+  // A weight of 4 bits gives the vector of its bytes.
   Tensor weight(int slot, const Array& data);
   // A small tensor with these elements in row-major order, each cast to `dtype`. They may be symbolic sizes.
   Tensor literal(DType dtype, Shape shape, const Exprs& elements);
@@ -181,6 +182,8 @@ class Stages {
 
 // The limits of some loop variables.
 Shape limits_of(const Exprs& axes);
+// New loop variables with these limits.
+Exprs axes_over(const Shape& shape);
 
 // For messages: "float32[1, 16, 384]", with the sizes of the call at hand.
 std::string type_text(const Tensor& tensor);

@@ -129,6 +129,7 @@ TEST_CASE("onnx: data must agree with a possible shape") {
   check_invalid(float_tensor("w", {3}, {1, 2}), "needs 12 bytes, but its data has 8");
   check_invalid(float_tensor("w", {1}, {1, 2}), "needs 4 bytes, but its data has 8");
   check_invalid(tensor("w", kInt64, {3}).packed(kInt64Data, {1, 2}), "needs 3 values, but its data has 2");
+  check_invalid(tensor("w", kInt4, {5}).packed(kInt32Data, {1, 2}), "int4[5] needs 3 values, but its data has 2");
   check_invalid(tensor("w", kFloat, {1 << 18, 1 << 18}), "but its data has 0");
   check_invalid(float_tensor("w", {-1, -2}, {1, 2}), "negative");
   check_invalid(tensor("w", kFloat, {int64_t{1} << 32, int64_t{1} << 32}), "too large");
@@ -138,7 +139,6 @@ TEST_CASE("onnx: data must agree with a possible shape") {
 TEST_CASE("onnx: dtypes and ranks that kiln lacks are refused by name") {
   check_failure(try_read(holding(tensor("w", kString, {0}))), Status::Unsupported, {"\"w\"", "string"});
   check_failure(try_read(holding(tensor("w", kFloat8, {0}))), Status::Unsupported, {"float8"});
-  check_failure(try_read(holding(tensor("w", kInt4, {0}))), Status::Unsupported, {"int4"});
   check_failure(try_read(holding(tensor("w", 255, {0}))), Status::Unsupported, {"255"});
   check_failure(try_read(holding(float_tensor("w", Ints(13, 1), {1}))), Status::Unsupported, {"12 axes"});
 }
