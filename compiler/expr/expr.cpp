@@ -31,6 +31,8 @@ DType result_type(Op op, const Exprs& args) {
   ensure(op < Op::Fma || is_float(dtype), "a function of reals gets floats");
   ensure(op < Op::And || op > Op::Shr || !is_float(dtype), "a bitwise op gets no floats");
   ensure(op != Op::Checked || dtype == DType::Index, "only an Index is checked");
+  ensure((op != Op::DotBytes && op != Op::DotHalves) || dtype == DType::Int32, "a dot product gets int32 words");
+  if (op == Op::DotHalves) return DType::Float32;
   return op == Op::Eq || op == Op::Lt || op == Op::Le ? DType::Bool : dtype;
 }
 

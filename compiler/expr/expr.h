@@ -37,6 +37,9 @@ enum class Op : uint8_t {
   Xor,
   Shl,  // a count that is negative or reaches the width shifts every bit out
   Shr,  // arithmetic for signed types
+  // Each operand is an int32 that holds narrower numbers, and the result is the sum of their products, place by place.
+  DotBytes,   // four uint8 and four int8 give an int32
+  DotHalves,  // two bfloat16 and two more give a float32; subnormal numbers may count as 0
   Neg,
   Abs,
   Fma,  // a * b + c, rounded once

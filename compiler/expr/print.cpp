@@ -27,6 +27,8 @@ Spelling spelling_of(Op op) {
     case Op::Xor: return {"^", 1};
     case Op::Shl: return {"shl"};
     case Op::Shr: return {"shr"};
+    case Op::DotBytes: return {"dot_bytes"};
+    case Op::DotHalves: return {"dot_halves"};
     case Op::Checked: return {"checked"};
     case Op::Select: return {"select"};
     case Op::Min: return {"min"};

@@ -141,6 +141,19 @@ uint64_t to_bits(DType dtype, Scalar x) {
   }
 }
 
+Scalar dot_bytes(int64_t a, int64_t b) {
+  int64_t sum = 0;
+  for (int shift = 0; shift < 32; shift += 8) sum += wrap(DType::UInt8, a >> shift) * wrap(DType::Int8, b >> shift);
+  return {sum};
+}
+
+Scalar dot_halves(int64_t a, int64_t b) {
+  const auto term = [&](int shift) {
+    return from_bits(DType::BFloat16, a >> shift).real * from_bits(DType::BFloat16, b >> shift).real;
+  };
+  return to_float(DType::Float32, term(0) + term(16));
+}
+
 }  // namespace
 
 Scalar evaluate(Op op, DType result, DType operand, std::span<const Scalar> args) {
@@ -155,6 +168,8 @@ Scalar evaluate(Op op, DType result, DType operand, std::span<const Scalar> args
     case Op::Eq: return {equal};
     case Op::Lt: return {less(operand, a, b)};
     case Op::Le: return {equal || less(operand, a, b)};
+    case Op::DotBytes: return dot_bytes(a.integer, b.integer);
+    case Op::DotHalves: return dot_halves(a.integer, b.integer);
     default: break;
   }
   if (is_float(result)) return to_float(result, float_op(op, result, a.real, b.real, c.real));

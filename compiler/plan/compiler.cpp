@@ -3,6 +3,7 @@
 #include <malloc.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "compiler/expr/traverse.h"
 #include "compiler/ops/registry.h"
@@ -44,6 +45,12 @@ std::string name_indexing_nodes(const Graph& graph, const Stages& stages) {
         fmt::format("{}node \"{}\" ({})", names.empty() ? "" : " or ", graph.nodes[named].name, graph.nodes[named].op);
   }
   return names;
+}
+
+void adapt_nests(Dataflow& flow, const Rules& rules) {
+  for (Nest& nest : std::exchange(flow.nests, {})) {
+    std::ranges::move(rules.adapt(std::move(nest), flow.buffers), std::back_inserter(flow.nests));
+  }
 }
 
 std::string kernel_text(const PlannedLaunch& launch, const Backend& backend, std::string_view stage) {
@@ -92,6 +99,7 @@ std::unique_ptr<Compiler::Planned> Compiler::plan(const Signature& signature, Sy
   if (std::ranges::none_of(signature.free, &FreeSize::is_declared)) guard_short_reductions(flow, holds);
   limit_operands(flow, limits.buffers);
   choose_layouts(flow, rules);
+  adapt_nests(flow, rules);
   const std::vector<Group> groups = form_groups(flow, rules, limits.buffers);
   planned->launches = plan_launches(groups, backend, holds, flow);
   const Arena arena = plan_arena(planned->launches, flow, limits, holds);

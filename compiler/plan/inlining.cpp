@@ -6,6 +6,7 @@
 #include <unordered_set>
 
 #include "compiler/expr/traverse.h"
+#include "compiler/plan/compressed.h"
 
 namespace kiln {
 namespace {
@@ -130,6 +131,7 @@ class Inliner {
     if (stage.body.is_const()) return true;
     if (demand.depth > kDeepestChain || !indices_are_small) return false;
     if (is_view(stage.body)) return true;
+    if (stage.copies == 0 && accesses <= kMostAccesses && widens_a_weight(stages_, id)) return true;
     // What is folded costs nothing at run time, and what is wanted whole is written anyway.
     if (leaves_constants || stage.copies > 0 || accesses > kMostAccesses) return false;
     const double size = points(stages_[id].axes);

@@ -146,7 +146,9 @@ bool is_worth_copying(const Expr& operand, const Nest& nest, const Buffers& buff
 }
 
 std::optional<Contraction> match_contraction(const Nest& nest, const Expr& lanes) {
-  if (!nest.reduction || nest.reduction->combiner != Combiner::Sum || nest.term.op() != Op::Mul) return std::nullopt;
+  if (!nest.reduction || nest.reduction->combiner != Combiner::Sum) return std::nullopt;
+  if (nest.term.op() != Op::Mul && nest.term.op() != Op::DotBytes && nest.term.op() != Op::DotHalves)
+    return std::nullopt;
   if (!contains(nest.axes, lanes) || !nest.has_box_reduction()) return std::nullopt;
   Contraction match{nest.term.arg(0), nest.term.arg(1)};
   if (uses(match.scalar, lanes)) std::swap(match.vector, match.scalar);

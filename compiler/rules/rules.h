@@ -24,6 +24,9 @@ class Rules {
   virtual Expr lane_axis(const Nest& nest, const Buffers& buffers) const = 0;
   // An estimate by which to compare layouts, if there is one.
   virtual std::optional<double> cost(const Nest&, const Buffers&) const { return std::nullopt; }
+  // Nests that do the work of this one in the forms that the device's instructions take. Any but the last write
+  // buffers that are added for them.
+  virtual std::vector<Nest> adapt(Nest nest, Buffers&) const { return {std::move(nest)}; }
   // Whether these nests do better as one kernel than apart.
   virtual bool accepts_chain(const Group& chain) const = 0;
   // Whether these independent reductions do better in one pass than apart.

@@ -23,7 +23,7 @@ void define_kernel(llvm::Module& module, const tir::Kernel& kernel, const CpuTar
   function->addFnAttr("prefer-vector-width", std::to_string(8 * cpu.vector_bytes));
   b.SetInsertPoint(llvm::BasicBlock::Create(module.getContext(), "entry", function));
 
-  Emitter emitter(b, kernel, {.has_simd_core = true});
+  Emitter emitter(b, kernel, {.has_simd_core = true, .cpu = &cpu});
   llvm::Value* status = b.CreateAlloca(b.getInt32Ty());
   b.CreateStore(b.getInt32(0), status);
   emitter.set_error_word(status);
@@ -57,7 +57,8 @@ class CpuBackend final : public Backend {
 
   std::string identity() const override {
     const auto& [triple, processor, features] = processor_.machine;
-    return fmt::format("{} {} {} {}", triple, processor, features, processor_.target.l2_bytes);
+    return fmt::format("{} {} {} {} {}", triple, processor, features, processor_.target.l2_bytes,
+                       processor_.target.rounds_to_bfloat16);
   }
 
   std::optional<std::string> listing(const tir::Kernel& kernel, std::string_view stage) const override {

@@ -4,9 +4,11 @@
 
 // The compiler's own query, which needs no LLVM at run time and also asks whether the system saves the registers.
 #ifdef __x86_64__
+#include <cpuid.h>
 #define KILN_X86(condition) (__builtin_cpu_init(), (condition))
 #define KILN_ARM(condition) false
 #else
+#include <sys/auxv.h>
 #define KILN_X86(condition) false
 #define KILN_ARM(condition) (condition)
 #endif
@@ -14,11 +16,26 @@
 namespace kiln {
 namespace {
 
+#ifdef __x86_64__
+bool has_avx_vnni() {
+  unsigned a = 0, b = 0, c = 0, d = 0;  // NOLINT(readability-isolate-declaration)
+  return __get_cpuid_count(7, 1, &a, &b, &c, &d) != 0 && (a & bit_AVXVNNI) != 0;
+}
+#endif
+
 constexpr InstructionSet kInstructionSets[] = {
+    {"avx512vnni", "x86_64", "x86-64-v4", "+avx512vnni", 64, 32,
+     [] { return KILN_X86(__builtin_cpu_supports("x86-64-v4") && __builtin_cpu_supports("avx512vnni")); }},
     {"avx512", "x86_64", "x86-64-v4", "", 64, 32, [] { return KILN_X86(__builtin_cpu_supports("x86-64-v4")); }},
+    {"avxvnni", "x86_64", "x86-64-v3", "+avxvnni", 32, 16,
+     [] { return KILN_X86(__builtin_cpu_supports("x86-64-v3") && has_avx_vnni()); }},
     {"avx2", "x86_64", "x86-64-v3", "", 32, 16, [] { return KILN_X86(__builtin_cpu_supports("x86-64-v3")); }},
     {"sse4", "x86_64", "x86-64-v2", "", 16, 16, [] { return KILN_X86(__builtin_cpu_supports("x86-64-v2")); }},
     {"sse2", "x86_64", "x86-64", "", 16, 16, [] { return KILN_X86(true); }},
+    {"i8mm", "aarch64", "generic", "+neon,+dotprod,+i8mm", 16, 32,
+     [] { return KILN_ARM((getauxval(AT_HWCAP2) & HWCAP2_I8MM) != 0); }},
+    {"dotprod", "aarch64", "generic", "+neon,+dotprod", 16, 32,
+     [] { return KILN_ARM((getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0); }},
     {"neon", "aarch64", "generic", "+neon", 16, 32, [] { return KILN_ARM(true); }},
 };
 

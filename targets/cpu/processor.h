@@ -19,6 +19,7 @@ struct Processor {
 Processor generic_processor(const InstructionSet& set, const std::string& triple);
 
 // The host's for an empty name. A name such as "avx2" or "x86-64-v3" keeps to that instruction set.
-Processor find_processor(std::string_view name);
+// `allows_bf16` has an effect only where there are instructions for it.
+Processor find_processor(std::string_view name, bool allows_bf16 = false);
 
 }  // namespace kiln

@@ -79,6 +79,19 @@ Value* Arithmetic::round_to_odd_53_bits(bool is_signed, Value* x) const {
   return b_.CreateSelect(b_.CreateICmpUGT(magnitude, number(x, int64_t{1} << 53)), odd, x);
 }
 
+// A float holds the limits of these types exactly. LLVM's own saturating conversion goes lane by lane.
+Value* Arithmetic::saturate_narrow(DType to, Value* x) const {
+  const auto real = [&](const Expr& limit) {
+    return llvm::ConstantFP::get(x->getType(), static_cast<double>(limit->integer));
+  };
+  Value* low = real(lowest(to));
+  Value* high = real(highest(to));
+  if (!is_unsigned(to)) x = b_.CreateSelect(b_.CreateFCmpORD(x, x), x, real(0));
+  x = b_.CreateSelect(b_.CreateFCmpOGT(x, low), x, low);
+  x = b_.CreateSelect(b_.CreateFCmpOLT(x, high), x, high);
+  return b_.CreateTrunc(b_.CreateFPToSI(x, like(x, b_.getInt32Ty())), like(x, register_type(to)));
+}
+
 Value* Arithmetic::convert(DType to, DType from, Value* x) const {
   Type* type = like(x, register_type(to));
   if (to == DType::Bool) {
@@ -91,6 +104,7 @@ Value* Arithmetic::convert(DType to, DType from, Value* x) const {
         to, fits_float ? convert(DType::Float32, from, x) : round_to_odd_float(convert(DType::Float64, from, x)));
   }
   if (is_float(from) && is_float(to)) return b_.CreateFPCast(x, type);
+  if (is_float(from) && size_of(to) <= 2) return saturate_narrow(to, x);
   if (is_float(from)) {
     return b_.CreateIntrinsic(is_unsigned(to) ? Intrinsic::fptoui_sat : Intrinsic::fptosi_sat, {type, x->getType()},
                               {x});

@@ -26,6 +26,7 @@ class Arithmetic {
 
  private:
   llvm::Value* convert(DType to, DType from, llvm::Value* x) const;
+  llvm::Value* saturate_narrow(DType to, llvm::Value* x) const;
   llvm::Value* round_to_odd_float(llvm::Value* wide) const;
   llvm::Value* round_to_odd_53_bits(bool is_signed, llvm::Value* x) const;
   llvm::Value* round_to(DType dtype, llvm::Value* x) const;

@@ -6,6 +6,7 @@
 #include "compiler/expr/bounds.h"
 #include "compiler/expr/traverse.h"
 #include "compiler/tir/invariants.h"
+#include "targets/llvm/dot.h"
 #include "vm/error.h"
 #include "vm/memory.h"
 
@@ -15,6 +16,7 @@ namespace {
 using llvm::Value;
 
 bool is_vector(const Value* x) { return x->getType()->isVectorTy(); }
+bool is_dot(const Expr& e) { return e.op() == Op::DotBytes || e.op() == Op::DotHalves; }
 
 }  // namespace
 
@@ -197,6 +199,8 @@ Value* Emitter::compute(const Expr& e) {
   if (e.op() == Op::Load) return load(static_cast<int>(e->id), e.arg(0));
   if (e.op() == Op::Checked) return compute_checked(e);
   if (e.dtype() == DType::Index && e.op() >= Op::Add) return compute_index(e);
+  if (e.op() == Op::Add && is_dot(e.arg(1))) return compute_dot(e.arg(0), e.arg(1));
+  if (is_dot(e)) return compute_dot(constant(e.dtype(), 0), e);
 
   // Fusing by the form of an expression, and never a subtraction, gives it one value in every kernel that computes
   // it. So `x * s - max(x * s)` is exactly 0 at the maximum, as softmax needs.
@@ -223,6 +227,12 @@ Value* Emitter::compute_index(const Expr& e) {
   if (e.op() == Op::Div && is_natural) return b_.CreateUDiv(args[0], args[1]);
   if (e.op() == Op::Mod && is_natural) return b_.CreateURem(args[0], args[1]);
   return arithmetic_.apply(e.op(), DType::Index, DType::Index, args);
+}
+
+Value* Emitter::compute_dot(const Expr& total, const Expr& dot) {
+  ensure(options_.cpu != nullptr, "only a CPU's rules use dot products");
+  const std::vector<Value*> args = operands({total, dot.arg(0), dot.arg(1)});
+  return add_dot_product(b_, *options_.cpu, dot.op(), args[0], args[1], args[2]);
 }
 
 Value* Emitter::compute_checked(const Expr& e) {

@@ -9,6 +9,8 @@
 
 namespace kiln {
 
+struct CpuTarget;
+
 // Turns the body of a kernel into LLVM IR, inside a function that a target has set up.
 //
 // A vector loop becomes straight code: whatever depends on its variable has a lane for each iteration, and a mask
@@ -16,9 +18,10 @@ namespace kiln {
 class Emitter {
  public:
   struct Options {
-    bool narrow_indices = false;  // compute an Index in 32 bits where its range allows
-    int argument_alignment = 1;   // in bytes, if more than that of an element
-    bool has_simd_core = false;   // order and shuffle vector instructions as suits a CPU
+    bool narrow_indices = false;     // compute an Index in 32 bits where its range allows
+    int argument_alignment = 1;      // in bytes, if more than that of an element
+    bool has_simd_core = false;      // order and shuffle vector instructions as suits a CPU
+    const CpuTarget* cpu = nullptr;  // whose dot products the kernel may use
   };
 
   Emitter(llvm::IRBuilder<>& builder, const tir::Kernel& kernel, Options options);
@@ -72,6 +75,7 @@ class Emitter {
   llvm::Value* join_lanes(Combiner combiner, DType dtype, llvm::Value* lanes);
   llvm::Value* compute(const Expr& e);
   llvm::Value* compute_index(const Expr& e);
+  llvm::Value* compute_dot(const Expr& total, const Expr& dot);
   llvm::Value* compute_checked(const Expr& e);
   std::vector<llvm::Value*> operands(const Exprs& args);
   llvm::Type* index_type(const Expr& e) const;

@@ -32,7 +32,10 @@ size_t Emitter::independent_stores(Run statements) {
 // other's latency.
 void Emitter::compute_in_turns(Run stores) {
   constexpr int64_t kLongChain = 8;
-  if (stores.size() < 2 || arithmetic_cost(stores.front().value) < kLongChain) return;
+  // A term must be left to its store, which may add it in the same instruction.
+  if (stores.size() < 2 || stores.front().value.op() == Op::DotBytes || stores.front().value.op() == Op::DotHalves)
+    return;
+  if (arithmetic_cost(stores.front().value) < kLongChain) return;
   std::vector<Exprs> chains;
   std::unordered_set<Expr> seen;
   const std::function<void(const Expr&)> add = [&](const Expr& e) {

@@ -2,6 +2,7 @@
 
 #include "compiler/expr/traverse.h"
 #include "compiler/rules/cpu/domain.h"
+#include "compiler/rules/cpu/narrow.h"
 #include "vm/integer.h"
 
 namespace kiln::cpu {
@@ -20,26 +21,27 @@ struct Tile {
 constexpr Tile kUnknown{9, 4};
 
 // The cycles of one step, on a core that starts two multiply-adds of four cycles and two loads in each.
-double step_cycles(Tile tile, int64_t terms, const CpuTarget& cpu) {
+// Widening a vector shares its instructions between those units and two more.
+double step_cycles(Tile tile, int64_t terms, int64_t widening, const CpuTarget& cpu) {
   if (tile.rows == 0 || tile.vectors == 0) return 0;
-  const int64_t bytes = tile.vectors * cpu.vector_bytes;
+  const int64_t bytes = tile.vectors * cpu.vector_bytes / (widening > 0 ? 2 : 1);
   const double bytes_per_cycle = terms * bytes <= cpu.l2_bytes * 3 / 4 ? 26 : 14;
-  const auto multiplies = static_cast<double>(tile.rows * tile.vectors);
+  const auto multiplies = static_cast<double>((tile.rows + widening / 3) * tile.vectors);
   const auto loads = static_cast<double>(tile.rows + tile.vectors);
   return std::max({multiplies / 2, loads / 2, 4.0, static_cast<double>(bytes) / bytes_per_cycle}) + 0.05 * loads + 0.1;
 }
 
 // The tile that covers `whole` in the fewest cycles, the smaller tiles at its edges included. If the vector operand
 // streams from memory, each panel also waits for the next, and a last one that is narrow hides little of that.
-Tile best_tile(Tile whole, int64_t terms, int64_t most_rows, bool streams, const CpuTarget& cpu) {
+Tile best_tile(Tile whole, int64_t terms, int64_t widening, int64_t most_rows, bool streams, const CpuTarget& cpu) {
   Tile best;
   double least = INFINITY;
   for (int64_t vectors = 1; vectors <= std::min<int64_t>(whole.vectors, 8); ++vectors) {
     const int64_t fit = (cpu.vector_registers - vectors - 1) / vectors;
     for (int64_t rows = 1; rows <= std::min({whole.rows, fit, most_rows}); ++rows) {
       const auto panel = [&](int64_t width) {
-        return static_cast<double>(floor_div(whole.rows, rows)) * step_cycles({rows, width}, terms, cpu) +
-               step_cycles({whole.rows % rows, width}, terms, cpu);
+        return static_cast<double>(floor_div(whole.rows, rows)) * step_cycles({rows, width}, terms, widening, cpu) +
+               step_cycles({whole.rows % rows, width}, terms, widening, cpu);
       };
       const int64_t rest = whole.vectors % vectors;
       const double fetch = streams && rest > 0 ? static_cast<double>(vectors * cpu.vector_bytes) / kStreamedBytes : 0;
@@ -111,8 +113,9 @@ Expr flat_position(const Domain& d, const Exprs& axes) {
 }
 
 // Weights come from memory. While the row tiles reuse one panel, they fetch the next, each an equal share.
-void prefetch_next_panel(const Domain& d, const Expr& packed, const Exprs& rows, const Exprs& reduce, Tile tile,
-                         Axis at) {
+void prefetch_next_panel(const Domain& d, const Expr& packed, const Exprs& rows, Exprs reduce, Tile tile) {
+  std::erase_if(reduce, [&](const Expr& axis) { return !uses(packed, axis); });
+  if (reduce.empty()) return;
   const int64_t width = tile.vectors * d.lanes();
   const int64_t line = kCacheLine / size_of(packed.dtype());
   Expr row_count = 1;
@@ -124,12 +127,13 @@ void prefetch_next_panel(const Domain& d, const Expr& packed, const Exprs& rows,
 
   const Expr height =
       row_count.is_const() || d.schedule().group().is_chain ? tile.rows : even_tile(row_count, tile.rows);
-  const Expr steps = flat_position(d, rows) / height * d.nest().terms_hint() + flat_position(d, reduce);
+  const Expr steps = flat_position(d, rows) / height * points_hint(reduce) + flat_position(d, reduce);
 
   const int buffer = static_cast<int>(packed->id);
   const Expr panel = d.buffers().at(buffer).address(packed.args()) - flat_position(d, reduce) * width;
   for (int64_t i = 0; i < count; ++i) {
-    d.schedule().prefetch(buffer, panel + d.nest().terms_hint() * width + steps * share + i * spacing, at);
+    d.schedule().prefetch(buffer, panel + points_hint(reduce) * width + steps * share + i * spacing,
+                          d.loop(reduce.back()).axis);
   }
 }
 
@@ -173,7 +177,8 @@ std::optional<Tiling> contraction(Domain& d) {
   const int64_t matrices = is_weight ? points_hint(batches) : 1;
   const bool all_panels_stay = matrices * terms * columns.size * size_of(d.nest().term.dtype()) <= d.cpu().l2_bytes / 4;
   const Tile area = area_to_cover(d, rows, row_loop ? row_loop->size : 1, tallest);
-  const Tile tile = best_tile(area, terms, tallest, is_weight && row_loop && !all_panels_stay, d.cpu());
+  const Tile tile = best_tile(area, terms, widening_cost(d, match->vector), tallest,
+                              is_weight && row_loop && !all_panels_stay, d.cpu());
 
   // A tile of one vector has a load for every multiply-add, unless the steps along a window share theirs.
   // In a wider tile, what they share would not fit in the registers.
@@ -184,8 +189,7 @@ std::optional<Tiling> contraction(Domain& d) {
     std::swap(reduce.back(), reduce.end()[-2]);
 
   const int64_t width = tile.vectors * d.lanes();
-  const Expr packed =
-      should_pack(d, *match) ? d.schedule().pack(d.index(), match->vector, d.lane_axis(), width, reduce) : Expr();
+  const Expr packed = should_pack(d, *match) ? pack_narrowly(d, match->vector, width, reduce) : Expr();
   const auto [panels, panel] = d.split(columns, width);
   const auto [registers, lanes] = d.split(panel, d.lanes());
   std::vector<Loop> block{registers, lanes};
@@ -213,7 +217,7 @@ std::optional<Tiling> contraction(Domain& d) {
   if (is_weight && packed.defined() && !all_panels_stay && row_loop) {
     Exprs all_rows = other_rows;
     all_rows.insert(all_rows.end(), rows.begin(), rows.end());
-    prefetch_next_panel(d, packed, all_rows, reduce, tile, step);
+    prefetch_next_panel(d, packed, all_rows, reduce, tile);
   }
   return tiling;
 }

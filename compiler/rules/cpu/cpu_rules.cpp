@@ -1,7 +1,7 @@
 #include "compiler/rules/cpu/cpu_rules.h"
 
 #include "compiler/rules/cpu/domain.h"
-
+#include "compiler/rules/cpu/narrow.h"
 #include "vm/error.h"
 
 namespace kiln {
@@ -25,6 +25,8 @@ class CpuRules final : public Rules {
   explicit CpuRules(const CpuTarget& cpu) : cpu_(cpu) {}
 
   std::optional<Throughput> throughput() const override {
+    // Winograd's transforms would magnify the rounding.
+    if (cpu_.rounds_to_bfloat16) return std::nullopt;
     return Throughput{.lanes = cpu_.vector_bytes / 4, .multiply_adds = 2, .streamed_bytes = cpu::kStreamedBytes};
   }
 
@@ -34,6 +36,10 @@ class CpuRules final : public Rules {
 
   std::optional<double> cost(const Nest& nest, const Buffers& buffers) const override {
     return cpu::choose_lanes(nest, buffers, cpu_).cost;
+  }
+
+  std::vector<Nest> adapt(Nest nest, Buffers& buffers) const override {
+    return cpu::adapt_contraction(std::move(nest), buffers, cpu_);
   }
 
   bool accepts_chain(const Group& chain) const override { return cpu::accepts_chain(chain, cpu_); }
