@@ -6,11 +6,11 @@
 
 namespace kiln::api {
 
-std::shared_ptr<const Backend> backend_for(const OpenDevice& opened, bool allow_tf32) {
+std::shared_ptr<const Backend> backend_for(const OpenDevice& opened, const kiln_runtime_options& options) {
   if (const auto cuda = std::dynamic_pointer_cast<CudaDevice>(opened.device))
-    return make_cuda_backend(cuda, allow_tf32);
-  std::shared_ptr<const Backend> cpu =
-      make_cpu_backend(find_processor(opened.instruction_set ? opened.instruction_set->name : ""));
+    return make_cuda_backend(cuda, options.allow_tf32 != 0);
+  std::shared_ptr<const Backend> cpu = make_cpu_backend(
+      find_processor(opened.instruction_set ? opened.instruction_set->name : "", options.allow_bf16 != 0));
   const auto vulkan = std::dynamic_pointer_cast<VulkanDevice>(opened.device);
   return vulkan ? make_vulkan_backend(vulkan->description(), cpu, vulkan) : cpu;
 }

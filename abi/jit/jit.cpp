@@ -12,8 +12,8 @@ std::shared_ptr<Jit> make_jit(const kiln_runtime& runtime, const kiln_runtime_op
   // LLVM needs more stack and time than a host's job may have.
   const int threads = options.parallel_for ? 1 : runtime.threads;
   auto jit = std::make_shared<Jit>();
-  jit->kernels = std::make_shared<KernelCache>(
-      backend_for({runtime.device, runtime.instruction_set}, options.allow_tf32 != 0), threads, runtime.disk, progress);
+  jit->kernels = std::make_shared<KernelCache>(backend_for({runtime.device, runtime.instruction_set}, options), threads,
+                                               runtime.disk, progress);
   return jit;
 }
 

@@ -32,6 +32,7 @@ type cRuntimeOptions struct {
 	deallocate      uintptr
 	allocatorUser   uintptr
 	memoryLimit     uintptr
+	allowBF16       int32
 }
 
 type cMemoryInfo struct {

@@ -9,6 +9,7 @@ type Options struct {
 	CacheDirectory string // of the disk cache; "" is KILN_CACHE_DIR, or else ~/.cache/kiln
 	NoDiskCache    bool   // overrides CacheDirectory
 	AllowTF32      bool   // lets a CUDA GPU round the operands of float32 contractions to 11 bits
+	AllowBF16      bool   // lets a CPU with AVX-512 BF16 round them to 8 bits
 	MaxPlans       int    // that a model keeps for each of its regions; 0 is 32
 	MemoryLimit    uint64 // on the bytes of weights, working memory and outputs in host memory; 0 is the machine's
 
@@ -41,6 +42,9 @@ func NewRuntime(options Options) (*Runtime, error) {
 	}
 	if options.AllowTF32 {
 		raw.allowTF32 = 1
+	}
+	if options.AllowBF16 {
+		raw.allowBF16 = 1
 	}
 	if options.Vulkan != nil {
 		raw.vulkan = options.Vulkan.toC()

@@ -1,6 +1,7 @@
 """Times the suite on kiln beside its peers, then changing shapes, start-up, scaling and the micro benchmarks.
 
-`pretrained` checks and times real models instead, and `sweep` single ops. Further names pick among those.
+`pretrained` checks and times real models instead, `quantized` narrow arithmetic, and `sweep` single ops. Further names
+pick among those.
 """
 
 import argparse
@@ -17,6 +18,7 @@ from micro import run_micro_benchmarks
 from peers import PEERS
 from pretrained import cases_of, print_agreement
 from ptxas import print_spills
+from quantized import quantized_cases, run_bfloat16
 from race import Rules, run_races
 from scaling import run_scaling
 from scenarios import EXPORTED, PUBLISHED
@@ -92,6 +94,18 @@ def bench_pretrained(parts: list[str], arguments: argparse.Namespace) -> bool:
     return run_cases(lambda: cases, arguments) and agrees
 
 
+def bench_quantized(parts: list[str], arguments: argparse.Namespace) -> bool:
+    cases = {case.name: case for case in quantized_cases(arguments.suite)}
+    names = pick([*cases, "bfloat16"], parts or [""])
+    arguments.peers = arguments.peers or ["onnxruntime"]
+    passed = run_cases(lambda: [cases[name] for name in names if name in cases], arguments)
+    if "bfloat16" in names and not arguments.save:
+        workloads = sorted(path.parent for path in arguments.suite.glob("*/model.onnx"))
+        for threads in arguments.threads:
+            run_bfloat16(workloads, Rules([], threads, arguments.seconds, arguments.minimums))
+    return passed
+
+
 def bench_suite(names: list[str], arguments: argparse.Namespace) -> bool:
     suite = sorted(path.parent for path in arguments.suite.glob("*/model.onnx"))
     parts = [name for name in names if name not in SECTIONS]
@@ -125,6 +139,8 @@ def main() -> bool:
             return bench_sweep(parts, arguments)
         case ["pretrained", *parts]:
             return bench_pretrained(parts, arguments)
+        case ["quantized", *parts]:
+            return bench_quantized(parts, arguments)
         case names:
             return bench_suite(names or ["", *SECTIONS], arguments)
 

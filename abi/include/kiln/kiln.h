@@ -164,6 +164,7 @@ typedef struct kiln_runtime_options {
   kiln_deallocate_callback deallocate;
   void* allocator_user; /* must stay valid until every handle and buffer from the runtime is released */
   size_t memory_limit;  /* on the bytes of those in all, past which a call is KILN_OUT_OF_MEMORY; 0 is the machine's */
+  int32_t allow_bf16;   /* if not 0, a CPU with AVX-512 BF16 may round the operands of float32 contractions to 8 bits */
 } kiln_runtime_options;
 
 /* Options may be null. Worker threads start with the first run that needs them. Threads may share a runtime. */

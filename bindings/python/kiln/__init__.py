@@ -34,10 +34,11 @@ def load(
     threads: int | None = None,
     *,
     allow_tf32: bool = False,
+    allow_bf16: bool = False,
 ) -> Model:
     """Reads an ONNX model into a runtime of its own. Nothing is compiled until it is prepared or run.
 
     With no number of threads, it uses as many as the process may. `allow_tf32` lets a CUDA GPU round the operands of
-    float32 contractions to 11 bits for speed.
+    float32 contractions to 11 bits for speed, and `allow_bf16` a CPU with AVX-512 BF16 to 8 bits.
     """
-    return Runtime(device, threads, allow_tf32=allow_tf32).load(path_or_bytes)
+    return Runtime(device, threads, allow_tf32=allow_tf32, allow_bf16=allow_bf16).load(path_or_bytes)

@@ -12,7 +12,13 @@ def devices() -> dict[str, str]: ...
 
 class Runtime:
     def __init__(
-        self, device: str = "cpu", threads: int | None = None, *, allow_tf32: bool = False, max_plans: int = 0
+        self,
+        device: str = "cpu",
+        threads: int | None = None,
+        *,
+        allow_tf32: bool = False,
+        allow_bf16: bool = False,
+        max_plans: int = 0,
     ) -> None: ...
     @property
     def threads(self) -> int: ...

@@ -9,7 +9,7 @@ from pathlib import Path
 from kiln._native import Model, Runtime
 from kiln._records import Error
 
-Options = tuple[str, int | None, bool, int]
+Options = tuple[str, int | None, bool, bool, int]
 
 
 def version_of(path: Path) -> tuple[int, int] | None:
@@ -66,5 +66,5 @@ def reduce(origin: Origin | None) -> tuple[Callable[..., Model], tuple[Options, 
 
 
 def restore(options: Options, source: bytes | Path) -> Model:
-    device, threads, allow_tf32, max_plans = options
-    return Runtime(device, threads, allow_tf32=allow_tf32, max_plans=max_plans).load(source)
+    device, threads, allow_tf32, allow_bf16, max_plans = options
+    return Runtime(device, threads, allow_tf32=allow_tf32, allow_bf16=allow_bf16, max_plans=max_plans).load(source)

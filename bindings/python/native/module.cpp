@@ -83,12 +83,13 @@ void define_model(nb::module_& module) {
 }
 
 void init_runtime(nb::pointer_and_handle<Runtime> self, const std::string& device, std::optional<int32_t> threads,
-                  bool allow_tf32, int32_t max_plans) {
+                  bool allow_tf32, bool allow_bf16, int32_t max_plans) {
   const bool is_cpu = device == "cpu";
   if (!is_cpu) before_loading_drivers();
-  new (self.p) Runtime(device, threads.value_or(0), {.allow_tf32 = allow_tf32, .max_plans = max_plans});
+  new (self.p) Runtime(device, threads.value_or(0),
+                       {.allow_tf32 = allow_tf32, .max_plans = max_plans, .allow_bf16 = allow_bf16});
   if (!is_cpu) after_opening_gpu();
-  self.h.attr("_options") = nb::make_tuple(device, threads, allow_tf32, max_plans);
+  self.h.attr("_options") = nb::make_tuple(device, threads, allow_tf32, allow_bf16, max_plans);
 }
 
 FedModel* load(nb::pointer_and_handle<Runtime> self, nb::handle path_or_bytes) {
@@ -102,7 +103,7 @@ nb::class_<Runtime> define_runtime(nb::module_& module) {
   return nb::class_<Runtime>(module, "Runtime", nb::dynamic_attr(),
                              "A device, worker threads and a cache of kernels, which its models share.")
       .def("__init__", init_runtime, "device"_a = "cpu", "threads"_a = nb::none(), nb::kw_only(),
-           "allow_tf32"_a = false, "max_plans"_a = 0)
+           "allow_tf32"_a = false, "allow_bf16"_a = false, "max_plans"_a = 0)
       .def_prop_ro("threads", &Runtime::threads, "How many threads a run may use.")
       .def_prop_ro(
           "cache", [](const Runtime& self) { return to_record(self.cache_info()); }, "The state of the disk cache.")

@@ -86,6 +86,7 @@ pub struct RuntimeBuilder {
     threads: u16,
     cache_directory: Option<PathBuf>,
     allow_tf32: bool,
+    allow_bf16: bool,
     max_plans: u16,
     progress: Option<Progress>,
     vulkan: Option<vulkan::Device>,
@@ -113,6 +114,11 @@ impl RuntimeBuilder {
     /// Lets a CUDA GPU round the operands of float32 contractions to 11 bits, for speed.
     pub fn allow_tf32(self, allow_tf32: bool) -> Self {
         Self { allow_tf32, ..self }
+    }
+
+    /// Lets a CPU with AVX-512 BF16 round the operands of float32 contractions to 8 bits, for speed.
+    pub fn allow_bf16(self, allow_bf16: bool) -> Self {
+        Self { allow_bf16, ..self }
     }
 
     /// How many plans a model keeps for each of its regions. The default is 32.
@@ -167,6 +173,7 @@ impl RuntimeBuilder {
             threads: self.threads.into(),
             cache_directory: pointer_or_null(&cache_directory),
             allow_tf32: self.allow_tf32.into(),
+            allow_bf16: self.allow_bf16.into(),
             max_plans: self.max_plans.into(),
             vulkan: vulkan.as_ref().map_or(std::ptr::null(), std::ptr::from_ref),
             memory_limit: self.memory_limit,

@@ -100,6 +100,7 @@ structs! {
         deallocate: kiln_deallocate_callback,
         allocator_user: *mut c_void,
         memory_limit: usize,
+        allow_bf16: i32,
     }
     kiln_memory_info {
         used: usize,
