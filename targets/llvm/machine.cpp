@@ -4,12 +4,15 @@
 #include <llvm/CodeGen/MachineModuleInfo.h>
 #include <llvm/CodeGen/Passes.h>
 #include <llvm/CodeGen/TargetPassConfig.h>
+#include <llvm/IR/DiagnosticInfo.h>
+#include <llvm/IR/DiagnosticPrinter.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Pass.h>
 
+#include <llvm/Support/ErrorHandling.h>
 #include <llvm/Support/ManagedStatic.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
@@ -27,9 +30,24 @@ namespace {
 // LLVM frees its tables only when asked, and a host may load and unload kiln many times.
 const llvm::llvm_shutdown_obj shutdown_on_unload;
 
+// LLVM's own handlers print, and then end the process. This copy of LLVM is kiln's alone.
+[[noreturn]] void on_fatal_error(void* /*user*/, const char* reason, bool /*wants_report*/) {
+  fail(Status::Internal, "bug in kiln: LLVM failed: {}", reason);
+}
+
+void on_diagnostic(const llvm::DiagnosticInfo* diagnostic, void* /*user*/) {
+  if (diagnostic->getSeverity() != llvm::DS_Error) return;
+  std::string reason;
+  llvm::raw_string_ostream stream(reason);
+  llvm::DiagnosticPrinterRawOStream printer(stream);
+  diagnostic->print(printer);
+  on_fatal_error(nullptr, reason.c_str(), false);
+}
+
 void register_targets() {
   static std::once_flag once;
   std::call_once(once, [] {
+    llvm::install_fatal_error_handler(on_fatal_error);
 
 #define KILN_REGISTER(name)           \
   LLVMInitialize##name##TargetInfo(); \
@@ -70,23 +88,30 @@ bool add_code_generation(llvm::TargetMachine& target, llvm::legacy::PassManager&
   return !target.addAsmPrinter(passes, out, nullptr, type, machine_module->getMMI().getContext());
 }
 
+struct Compilation {
+  std::unique_ptr<llvm::TargetMachine> target;
+  llvm::LLVMContext context;
+  llvm::Module module{"kiln", context};
+  llvm::SmallString<0> code;
+  llvm::raw_svector_ostream stream{code};
+  llvm::legacy::PassManager passes;
+};
+
 }  // namespace
 
 std::string generate_code(const Machine& machine, CodeForm form, const std::function<void(llvm::Module&)>& build) {
-  const std::unique_ptr<llvm::TargetMachine> target = target_machine(machine);
-  llvm::LLVMContext context;
+  auto compilation = std::make_unique<Compilation>();
+  auto& [target, context, module, code, stream, passes] = *compilation;
+  target = target_machine(machine);
+  context.setDiagnosticHandlerCallBack(on_diagnostic, nullptr, true);
   context.setDiscardValueNames(form != CodeForm::Ir);
-  llvm::Module module("kiln", context);
   module.setTargetTriple(target->getTargetTriple());
   module.setDataLayout(target->createDataLayout());
   build(module);
 
   // LLVM would abort the process on a malformed module.
-  llvm::SmallString<0> code;
-  llvm::raw_svector_ostream stream(code);
   if (llvm::verifyModule(module, &stream)) fail(Status::Internal, "bug in kiln: invalid LLVM IR: {}", code.c_str());
 
-  llvm::legacy::PassManager passes;
   passes.add(llvm::createTargetTransformInfoWrapperPass(target->getTargetIRAnalysis()));
   passes.add(llvm::createSROAPass());
   passes.add(llvm::createEarlyCSEPass());
@@ -95,7 +120,10 @@ std::string generate_code(const Machine& machine, CodeForm form, const std::func
         form == CodeForm::Object ? llvm::CodeGenFileType::ObjectFile : llvm::CodeGenFileType::AssemblyFile;
     ensure(add_code_generation(*target, passes, stream, type), "the target can write this form of code");
   }
+  // An exception skips LLVM's destructors and leaves these pointing into dead frames, so they are then never freed.
+  Compilation* const in_use = compilation.release();
   passes.run(module);
+  compilation.reset(in_use);
   if (form == CodeForm::Ir) module.print(stream, nullptr);
   return std::string(code);
 }
