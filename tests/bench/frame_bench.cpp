@@ -16,18 +16,17 @@ using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 using Samples = std::vector<double>;
 
-double milliseconds(const auto& action) {
-  const Clock::time_point start = Clock::now();
+double milliseconds(clockid_t clock, const auto& action) {
+  timespec start{};
+  timespec end{};
+  clock_gettime(clock, &start);
   action();
-  return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
+  clock_gettime(clock, &end);
+  return static_cast<double>(end.tv_sec - start.tv_sec) * 1e3 + static_cast<double>(end.tv_nsec - start.tv_nsec) / 1e6;
 }
 
 // Of all the process's threads.
-double cpu_milliseconds(const auto& action) {
-  const std::clock_t start = std::clock();
-  action();
-  return 1000 * static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
-}
+double cpu_milliseconds(const auto& action) { return milliseconds(CLOCK_PROCESS_CPUTIME_ID, action); }
 
 double quantile(Samples samples, double share) {
   std::ranges::sort(samples);
@@ -58,11 +57,11 @@ struct Subject {
   }
 
   // Tells how long each step took.
-  void run_in_slices(std::chrono::microseconds budget, int32_t flags, const auto& after_step) {
+  void run_in_slices(std::chrono::microseconds budget, int32_t flags, clockid_t clock, const auto& after_step) {
     context.begin(inputs, outputs, flags);
     bool finished = false;
     const auto step = [&] { finished = context.step(budget); };
-    while (!finished) after_step(milliseconds(step));
+    while (!finished) after_step(milliseconds(clock, step));
   }
 
   kiln::Model model;
@@ -73,23 +72,23 @@ struct Subject {
   std::vector<kiln_tensor> outputs;
 };
 
-void show_slices(const std::string& path, int threads, Clock::duration duration) {
+void show_slices(const std::string& path, int threads, clockid_t clock, Clock::duration duration) {
   Subject subject(path, threads);
   const std::string expected = subject.bits();
   Samples whole, sliced, overshoots;
   for (const Clock::time_point end = Clock::now() + duration; Clock::now() < end;) {
-    whole.push_back(milliseconds([&] { subject.run(); }));
+    whole.push_back(milliseconds(clock, [&] { subject.run(); }));
     for (const kiln_tensor& output : subject.outputs) std::fill_n(static_cast<char*>(output.data), output.size, 0);
     sliced.push_back(0);
-    subject.run_in_slices(1ms, 0, [&](double step) {
+    subject.run_in_slices(1ms, 0, clock, [&](double step) {
       sliced.back() += step;
       overshoots.push_back(std::max(step - 1, 0.0));
     });
     if (subject.bits() != expected) throw std::runtime_error("a run in slices gave other bits");
   }
   const double one_run = quantile(whole, 0.5);
-  fmt::print("| {} | {:.2f} | {:+.1f}% | {:.1f} | {:.3f} | {:.3f} | {:.3f} |\n", threads, one_run,
-             100 * (quantile(sliced, 0.5) / one_run - 1),
+  fmt::print("| {} | {} | {:.2f} | {:+.1f}% | {:.1f} | {:.3f} | {:.3f} | {:.3f} |\n", threads,
+             clock == CLOCK_MONOTONIC ? "wall" : "CPU", one_run, 100 * (quantile(sliced, 0.5) / one_run - 1),
              static_cast<double>(overshoots.size()) / static_cast<double>(sliced.size()), quantile(overshoots, 0.5),
              quantile(overshoots, 0.99), quantile(overshoots, 1));
 }
@@ -102,7 +101,7 @@ void show_longest_tasks(const std::string& path) {
   std::vector<std::pair<double, std::string>> tasks;
   for (int run = 0; run < kRuns; ++run) {
     size_t task = 0;
-    subject.run_in_slices(0us, KILN_RUN_PROFILE, [&](double step) {
+    subject.run_in_slices(0us, KILN_RUN_PROFILE, CLOCK_MONOTONIC, [&](double step) {
       if (task == tasks.size()) {
         std::vector<kiln_kernel_profile> begun = subject.context.profile();
         std::erase_if(begun, [](const kiln_kernel_profile& kernel) { return kernel.launches == 0; });
@@ -149,8 +148,11 @@ int main(int count, char** arguments) try {
 
   fmt::print("{} in slices of 1 ms, with the same bits. Times are in ms.\n\n", arguments[1]);
   fmt::print(
-      "| Threads | One run | In slices | Slices | Median overshoot | 99% | Worst |\n|---|---|---|---|---|---|---|\n");
-  for (const int threads : thread_counts) show_slices(arguments[1], threads, duration);
+      "| Threads | Clock | One run | In slices | Slices | Median overshoot | 99% | Worst "
+      "|\n|---|---|---|---|---|---|---|---|\n");
+  for (const int threads : thread_counts) show_slices(arguments[1], threads, CLOCK_MONOTONIC, duration);
+  // This leaves out the time for which other processes had the core.
+  show_slices(arguments[1], 1, CLOCK_THREAD_CPUTIME_ID, duration);
 
   fmt::print("\n| Kernel | Longest task |\n|---|---|\n");
   show_longest_tasks(arguments[1]);
