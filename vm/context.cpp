@@ -126,8 +126,8 @@ void Context::bind_output(int slot) {
   array.on_device = destination.on_device;
   array.data = destination.data;
   if (!array.data) {
-    array.owner =
-        array.on_device ? model_->device().allocate(array.bytes()) : model_->allocator().allocate(array.bytes());
+    array.owner = array.on_device ? model_->device().allocate(array.bytes())
+                                  : spare_outputs_->allocate(model_->allocator(), array.bytes());
     array.data = array.owner.get();
   } else if (destination.capacity < array.bytes()) {
     fail(Status::InvalidArgument, "output \"{}\" is {} and needs {} bytes, but its buffer has {}",

@@ -6,6 +6,7 @@
 
 #include "vm/model.h"
 #include "vm/pacer.h"
+#include "vm/spare_blocks.h"
 
 namespace kiln {
 
@@ -158,6 +159,7 @@ class Context {
   std::vector<std::byte*> addresses_;  // where kernels find each slot
   std::vector<Staging> staging_;
   std::vector<Destination> destinations_;
+  std::shared_ptr<SpareBlocks> spare_outputs_ = std::make_shared<SpareBlocks>(program_.outputs.size());
   std::vector<Frame> frames_;
   std::vector<State> states_;
   std::vector<int> open_inputs_;

@@ -19,6 +19,12 @@ void check_bindings(const Schedule& s, int nest, int64_t kernel_threads) {
       refuse_schedule("bind", {nest, id}, "the threads of a nest that shares a reduction must divide the kernel's");
     may_be_task &= binding == Binding::Task;
   }
+  if (!loops.subtotal_at) return;
+  const auto is_reduce = [&](int id) { return loops.axes[id].is_reduce; };
+  const auto place = std::ranges::find(loops.order, *loops.subtotal_at);
+  if (place == loops.order.end() || !std::all_of(std::ranges::find_if(loops.order, is_reduce), place, is_reduce))
+    refuse_schedule("subtotal_at", {nest, *loops.subtotal_at},
+                    "only reduce loops may come between the first one and it");
 }
 
 void check_ordered_axes(const Schedule& s, int nest) {

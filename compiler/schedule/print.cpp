@@ -27,6 +27,8 @@ std::string nest_text(const Nest& nest, ExprPrinter& print) {
 
 std::string loops_text(const Loops& loops) {
   std::string text;
+  if (loops.subtotal_at) text += fmt::format(" with subtotals at a{}", *loops.subtotal_at);
+  if (loops.joins_previous) text += " with the nest before";
   for (const auto& [is_split, whole, outer, inner, factor, is_even] : loops.transforms) {
     text += is_split ? fmt::format("  a{}, a{} = split a{} by {}{}\n", outer, inner, whole, is_even ? "at most " : "",
                                    factor)

@@ -137,6 +137,13 @@ void Schedule::compute_with_previous(int nest) {
   loops_[nest].joins_previous = true;
 }
 
+void Schedule::subtotal_at(Axis at) {
+  find_loop("subtotal_at", at);
+  if (!loops_[at.nest].axes[at.id].is_reduce || loops_[at.nest].is_for_gpu())
+    refuse_schedule("subtotal_at", at, "it is no reduce loop on a CPU");
+  loops_[at.nest].subtotal_at = at.id;
+}
+
 void Schedule::prefetch(int buffer, const Expr& address, Axis at) {
   find_loop("prefetch", at);
   std::vector<Loops::Prefetch>& requests = loops_[at.nest].prefetches;

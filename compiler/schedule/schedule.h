@@ -82,6 +82,7 @@ struct Loops {
   std::vector<int> order;             // the loops, outermost first
   std::optional<Axis> computed_at;    // else at the root
   bool joins_previous = false;        // see compute_with_previous
+  std::optional<int> subtotal_at;
   std::vector<Prefetch> prefetches;
   std::vector<Staging> stagings;
   std::optional<MatrixTile> matrix_tile;
@@ -128,6 +129,8 @@ class Schedule {
   // Runs a nest in the tasks of the one before it, and in as many of its loops as are alike. Neither may read the
   // other.
   void compute_with_previous(int nest);
+  // Each iteration of this reduce loop starts accumulators of its own, and joins them to the result at its end.
+  void subtotal_at(Axis at);
   void prefetch(int buffer, const Expr& address, Axis at);
   // In a reduce loop, both factors of a sum of products must be staged: past the edges, tiles hold zeros.
   void stage(const Staging& staging);

@@ -39,6 +39,31 @@ Block NestLowering::for_each(const Partials& partials, const Point& at, Block bo
   return body;
 }
 
+Block NestLowering::accumulate(const Partials& partials, Pending pending, const Point& at) {
+  const auto update = [&](const Point& p) {
+    if (loops_.matrix_tile) return multiply_matrices(partials, p);
+    return store(partials.buffer, partials.slot, substitute(evaluate(nest_.term, p), staged_reads_),
+                 nest_.reduction->combiner);
+  };
+  const bool is_staged = !loops_.stagings.empty() && is_reduce(loops_.stagings.front().at.id);
+  return enter(
+      pending, at,
+      {is_staged ? Phase::StagedUpdate : Phase::Update, loops_.matrix_tile ? MatrixTile::kInnerLoops : 0, update});
+}
+
+Block NestLowering::accumulate_by_subtotals(const Partials& partials, Pending pending, const Point& at) {
+  const Combiner combiner = nest_.reduction->combiner;
+  const Pending within(std::ranges::find(pending, *loops_.subtotal_at) + 1, pending.end());
+  const auto add_subtotal = [&](const Point& p) {
+    const Partials part = make_partials(partials.loops);
+    Block block = for_each(part, p, store(part.buffer, part.slot, identity(combiner, nest_.term.dtype())));
+    append(block, accumulate(part, within, p));
+    append(block, for_each(part, p, store(partials.buffer, partials.slot, read(part), combiner)));
+    return block;
+  };
+  return enter(pending, at, {Phase::Update, within.size(), add_subtotal});
+}
+
 Block NestLowering::reduce(Pending inner, const Point& at) {
   const Combiner combiner = nest_.reduction->combiner;
   const Expr start = identity(combiner, nest_.term.dtype());
@@ -53,14 +78,8 @@ Block NestLowering::reduce(Pending inner, const Point& at) {
       make_partials(those([&](int id) { return is_own(id) || binding(id) == Binding::Vector; }));
   Block block = for_each(accumulators, at, store(accumulators.buffer, accumulators.slot, start));
 
-  const auto update = [&](const Point& p) {
-    if (loops_.matrix_tile) return multiply_matrices(accumulators, p);
-    return store(accumulators.buffer, accumulators.slot, substitute(evaluate(nest_.term, p), staged_reads_), combiner);
-  };
-  const bool is_staged = !loops_.stagings.empty() && is_reduce(loops_.stagings.front().at.id);
-  const Descent descent{is_staged ? Phase::StagedUpdate : Phase::Update,
-                        loops_.matrix_tile ? MatrixTile::kInnerLoops : 0, update};
-  append(block, unswitch_tail(enter(inner, at, descent)));
+  append(block, unswitch_tail(loops_.subtotal_at ? accumulate_by_subtotals(accumulators, inner, at)
+                                                 : accumulate(accumulators, inner, at)));
 
   Partials totals = accumulators;
   if (!accumulators.loops.empty() && is_reduce(accumulators.loops.back())) {

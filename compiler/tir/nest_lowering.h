@@ -75,6 +75,8 @@ class NestLowering {
 
   // In lower_reduction.cpp.
   Block reduce(Pending inner, const Point& at);
+  Block accumulate(const Partials& partials, Pending pending, const Point& at);
+  Block accumulate_by_subtotals(const Partials& partials, Pending pending, const Point& at);
   Partials make_partials(std::vector<int> loops);
   Block for_each(const Partials& partials, const Point& at, Block body) const;
   Expr read(const Partials& partials) const { return load(nest_.term.dtype(), partials.buffer, {partials.slot}); }

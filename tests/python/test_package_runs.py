@@ -177,3 +177,15 @@ threading.Thread(target=spin, daemon=True).start()
 running.wait()
 """)
     assert (result.returncode, result.stderr) == (0, "")
+
+
+def test_a_very_large_output_reuses_only_memory_that_was_released():
+    model = kiln.load(serialize([helper.make_node("Neg", ["x"], ["y"])], [value("x", (4 << 20,))], [value("y", None)]))
+    first, second = (model.run({"x": np.full(4 << 20, fill, np.float32)})[0] for fill in (1, 2))
+    released = second.ctypes.data
+    del second
+    (third,) = model.run({"x": np.full(4 << 20, 3, np.float32)})
+    del model
+    assert third.ctypes.data == released
+    assert (first == -1).all()
+    assert (third == -3).all()

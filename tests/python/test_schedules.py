@@ -126,6 +126,15 @@ def test_rounding_errors_of_a_long_sum_do_not_pile_up(device, shape, axes):
     check(kiln.Runtime(device), [node], {"x": x}, {"axes": np.int64(axes)}, expected, tolerance=5e-5)
 
 
+@pytest.mark.parametrize("rows", [1, 13, "rows"])
+def test_rounding_errors_of_a_long_product_do_not_pile_up(rows):
+    a, b = np.full((1 if rows == 1 else 13, 50_021), 0.1, np.float32), np.ones((50_021, 40), np.float32)
+    node = helper.make_node("MatMul", ["a", "b"], ["y"])
+    model = kiln.load(serialize([node], [value("a", (rows, 50_021))], [value("y", None)], {"b": b}))
+    for count in [5, 13] if rows == "rows" else [rows]:
+        np.testing.assert_allclose(model.run({"a": a[:count]})[0], np.float64(a[:count]) @ b, rtol=1e-5)
+
+
 @pytest.mark.parametrize("order", [(0, 2, 1), (2, 1, 0), (1, 0, 2)])
 def test_transpose(device, order):
     check_transpose(kiln.Runtime(device), normal(35, 67, 45), order)

@@ -3,8 +3,7 @@
 #include <algorithm>
 
 #include "compiler/expr/traverse.h"
-#include "compiler/rules/cpu/domain.h"
-#include "vm/integer.h"
+#include "compiler/rules/cpu/prefetch.h"
 
 namespace kiln::cpu {
 namespace {
@@ -54,27 +53,6 @@ std::optional<int64_t> shared_bytes(const Nest& nest, const Expr& lanes, const E
       (!rows.empty() && contains(product->rows, rows.back()) ? block : 1) * points_hint(without(product->rows, rows));
   if (block_rows < std::min<int64_t>(points_hint(product->rows), 12)) return std::nullopt;
   return points_hint(without(without(nest.all_axes(), product->rows), rows)) * size_of(nest.term.dtype());
-}
-
-// A block is read in its first pass and written in its last, while memory idles during the arithmetic between them.
-// So that arithmetic asks for the next block of each large tensor of its own shape.
-void prefetch_next_block(const Domain& d, const Chain& chain, Loop panels) {
-  const Group& group = d.schedule().group();
-  const Expr& row = chain.rows[d.index()].back();
-  const int64_t width = div_up(d.loop(d.lane_axis()).size, panels.size);
-  for (const Nest& other : group.nests) {
-    if (limits_of(other.all_axes()) != limits_of(d.nest().all_axes())) continue;
-    for (const Expr& own : other.accesses()) {
-      const Expr access = substitute(own, pair_up(other.all_axes(), d.nest().all_axes()));
-      const int id = static_cast<int>(access->id);
-      const Buffer& buffer = group.buffers.at(id);
-      if (group.is_internal(id) || buffer.bytes_hint() < 4 * d.cpu().l2_bytes || !uses(access, row)) continue;
-      const Expr address = buffer.address(access.args());
-      if (address->has_load || lane_stride(access, group.buffers, d.lane_axis(), d.lanes()) != 1) continue;
-      for (int64_t i = 0; i < width; i += kCacheLine / size_of(buffer.dtype))
-        d.schedule().prefetch(id, substitute(address, {{row, row + chain.block}}) + i, panels.axis);
-    }
-  }
 }
 
 }  // namespace
@@ -137,7 +115,7 @@ std::string chain(Schedule& schedule, const CpuTarget& cpu) {
     const bool is_heavy = !d.nest().reduction && arithmetic_cost(d.nest().value) >= 8;
     if (is_heavy && n < last && !rows.empty() && !tiling.outer.empty() && d.lane_axis().defined() &&
         d.lane_run().size() == 1)
-      prefetch_next_block(d, match, tiling.outer.back());
+      prefetch_next_block(d, rows.back(), match.block, tiling.outer.back());
     int64_t cost = tiling.tile_cost;
     for (const Loop& loop : tiling.outer) cost *= loop.size;
     blocks.tile_cost += cost;

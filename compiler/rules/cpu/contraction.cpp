@@ -1,8 +1,8 @@
 #include <cmath>
 
 #include "compiler/expr/traverse.h"
-#include "compiler/rules/cpu/domain.h"
 #include "compiler/rules/cpu/narrow.h"
+#include "compiler/rules/cpu/prefetch.h"
 #include "vm/integer.h"
 
 namespace kiln::cpu {
@@ -105,50 +105,20 @@ bool should_pack(const Domain& d, const Contraction& match) {
   return reuse >= 32 && step > 4 * d.cpu().vector_bytes && step * d.nest().terms_hint() > d.cpu().l2_bytes / 8;
 }
 
-Expr flat_position(const Domain& d, const Exprs& axes) {
-  Expr position = 0;
-  for (const Expr& axis : axes)
-    position = position * d.extent(axis) + (d.extent(axis) == axis->limit ? axis : axis % d.loop(axis).size);
-  return position;
-}
-
-// Weights come from memory. While the row tiles reuse one panel, they fetch the next, each an equal share.
-void prefetch_next_panel(const Domain& d, const Expr& packed, const Exprs& rows, Exprs reduce, Tile tile) {
-  std::erase_if(reduce, [&](const Expr& axis) { return !uses(packed, axis); });
-  if (reduce.empty()) return;
-  const int64_t width = tile.vectors * d.lanes();
-  const int64_t line = kCacheLine / size_of(packed.dtype());
-  Expr row_count = 1;
-  for (const Expr& axis : rows) row_count = row_count * d.extent(axis);
-  const Expr share = ceil_div(width, max(ceil_div(row_count, tile.rows), 1));
-  // With a symbolic number of rows the share may be whole lines or a sliver of one.
-  const int64_t count = div_up(share.is_const() ? share->integer : width, line);
-  const Expr spacing = share.is_const() ? line : share / count;
-
-  const Expr height =
-      row_count.is_const() || d.schedule().group().is_chain ? tile.rows : even_tile(row_count, tile.rows);
-  const Expr steps = flat_position(d, rows) / height * points_hint(reduce) + flat_position(d, reduce);
-
-  const int buffer = static_cast<int>(packed->id);
-  const Expr panel = d.buffers().at(buffer).address(packed.args()) - flat_position(d, reduce) * width;
-  for (int64_t i = 0; i < count; ++i) {
-    d.schedule().prefetch(buffer, panel + points_hint(reduce) * width + steps * share + i * spacing,
-                          d.loop(reduce.back()).axis);
-  }
-}
-
-// A scalar operand that lies across the terms, such as an image in planes, is more streams than the processor follows.
-void prefetch_rows(const Domain& d, const Contraction& match, const Expr& row, const Exprs& reduce) {
-  constexpr int64_t kMostStreams = 16;
-  if (match.scalar.op() != Op::Load) return;
-  const Buffer& buffer = d.buffers().at(static_cast<int>(match.scalar->id));
-  const int64_t size = size_of(buffer.dtype);
-  const Expr address = buffer.address(match.scalar.args());
-  const Expr& plane = reduce.front();
-  if (buffer.bytes_hint() < d.cpu().l2_bytes / 2 || address->has_load || d.loop(plane).size <= kMostStreams) return;
-  if (step_hint(match.scalar, d.buffers(), row) <= 4 &&
-      step_hint(match.scalar, d.buffers(), plane) * size >= 8 * kCacheLine)
-    d.schedule().prefetch(static_cast<int>(match.scalar->id), address + 2 * kCacheLine / size, d.loop(plane).axis);
+// Rounding errors grow with the terms that one accumulator takes, so a long sum goes by subtotals.
+std::vector<Loop> loops_with_subtotals(Domain& d, const Exprs& reduce) {
+  constexpr int64_t kLongSum = 2048;
+  constexpr int64_t kSubtotal = 512;
+  if (!is_float(d.nest().term.dtype()) || d.nest().terms_hint() < kLongSum) return d.loops(reduce);
+  size_t place = reduce.size() - 1;
+  int64_t within = 1;
+  for (; within * d.loop(reduce[place]).size < kSubtotal; --place) within *= d.loop(reduce[place]).size;
+  const int64_t extent = d.loop(reduce[place]).size;
+  const Loop subtotals = d.split_off(reduce[place], hint(even_tile(extent, div_up(kSubtotal * 3 / 2, within))));
+  d.schedule().subtotal_at(subtotals.axis);
+  std::vector<Loop> loops = d.loops(reduce);
+  loops.insert(loops.begin() + static_cast<ptrdiff_t>(place), subtotals);
+  return loops;
 }
 
 }  // namespace
@@ -207,17 +177,17 @@ std::optional<Tiling> contraction(Domain& d) {
   if (!all_panels_stay) tiling.outer.push_back(panels);
   tiling.outer.insert(tiling.outer.end(), row_loops.begin(), row_loops.end());
   if (all_panels_stay) tiling.outer.push_back(panels);
-  d.arrange(tiling.outer, d.loops(reduce), block);
+  d.arrange(tiling.outer, loops_with_subtotals(d, reduce), block);
 
   const Axis step = d.loop(reduce.back()).axis;
   if (reduce.size() > 1 && (slides || reduce.back()->limit->range.high <= kShortStep))
     d.schedule().bind(step, Binding::Unrolled);
 
-  if (!rows.empty()) prefetch_rows(d, *match, rows.back(), reduce);
+  if (!rows.empty()) prefetch_rows(d, match->scalar, rows.back(), reduce.front());
   if (is_weight && packed.defined() && !all_panels_stay && row_loop) {
     Exprs all_rows = other_rows;
     all_rows.insert(all_rows.end(), rows.begin(), rows.end());
-    prefetch_next_panel(d, packed, all_rows, reduce, tile);
+    prefetch_next_panel(d, packed, all_rows, reduce, tile.rows, width);
   }
   return tiling;
 }

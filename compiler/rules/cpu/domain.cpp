@@ -40,6 +40,12 @@ Exprs Domain::lane_run() const {
   return contiguous_run(lane_axis_, without(spatial_, narrowed_), nest().accesses(), buffers());
 }
 
+Loop Domain::split_off(const Expr& axis, int64_t factor) {
+  const auto [outer, inner] = split(loop(axis), factor);
+  loops_[axis] = inner;
+  return outer;
+}
+
 Loop Domain::merge(const Exprs& axes) const {
   Loop merged = loop(axes.front());
   for (const Expr& axis : std::span(axes).subspan(1)) {

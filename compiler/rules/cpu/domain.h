@@ -11,7 +11,6 @@
 // What the CPU rules share. Each one tiles a single nest, over all its points or over the block that a chain gives it.
 namespace kiln::cpu {
 
-inline constexpr int64_t kCacheLine = 64;
 // What one core gets from memory in a cycle.
 inline constexpr double kStreamedBytes = 10;
 
@@ -56,6 +55,8 @@ class Domain {
   }
   void remove(const Expr& axis) { std::erase(spatial_, axis); }
 
+  // Splits the loop of an axis, which from then on stands for the inner part. Returns the outer part.
+  Loop split_off(const Expr& axis, int64_t factor);
   Loop merge(const Exprs& axes) const;
   std::pair<Loop, Loop> split(Loop loop, int64_t factor, bool evenly = false) const;
 

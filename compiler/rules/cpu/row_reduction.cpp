@@ -2,7 +2,7 @@
 
 #include "compiler/expr/traverse.h"
 #include "compiler/rules/chunks.h"
-#include "compiler/rules/cpu/domain.h"
+#include "compiler/rules/cpu/prefetch.h"
 #include "compiler/rules/packing.h"
 #include "vm/integer.h"
 
@@ -24,21 +24,6 @@ void pack_reused(const Domain& d) {
         is_worth_copying(access, d.nest(), d.buffers()))
       d.schedule().pack(d.index(), access, d.lane_axis(), d.lanes(), without(d.nest().all_axes(), {d.lane_axis()}));
   }
-}
-
-// The loads of a reduction wait on each other too much to keep memory busy.
-void prefetch_ahead(const Domain& d, int64_t width, Axis at) {
-  constexpr int64_t kDistance = 2048;
-  if (!d.nest().term->has_load) return;
-  const Expr input = largest_access(buffer_loads(d.nest().term), d.buffers());
-  const int id = static_cast<int>(input->id);
-  const Buffer& buffer = d.buffers().at(id);
-  const Expr address = buffer.address(input.args());
-  if (d.schedule().group().is_internal(id) || buffer.bytes_hint() < d.cpu().l2_bytes / 4 || address->has_load) return;
-  if (lane_stride(input, d.buffers(), d.lane_axis(), d.lanes()) != 1) return;
-  const int64_t size = size_of(buffer.dtype);
-  for (int64_t i = 0; i < width * size; i += kCacheLine)
-    d.schedule().prefetch(id, address + (kDistance + i) / size, at);
 }
 
 }  // namespace
