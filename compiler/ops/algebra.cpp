@@ -27,12 +27,6 @@ Tensor cast(DType dtype, const Tensor& x) {
   return map(x, [&](const Expr& v) { return cast(dtype, v); });
 }
 
-// The quotient undoes the rounding of the sum, which would otherwise swamp a small x.
-Expr log1p(const Expr& x) {
-  const Expr sum = 1 + x;
-  return select(eq(sum, 1), x, log(sum) * (x / (sum - 1)));
-}
-
 Expr floored_mod(const Expr& a, const Expr& b) {
   Expr rest = a % b;
   if (is_unsigned(a.dtype())) return rest;

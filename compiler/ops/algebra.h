@@ -3,6 +3,7 @@
 #include <functional>
 #include <vector>
 
+#include "compiler/expr/elementary.h"
 #include "compiler/ops/axes.h"
 
 // Arithmetic on whole tensors, broadcast as in NumPy. Each function adds a stage; fusing them is the planner's work.
@@ -25,8 +26,6 @@ inline Tensor widen(const Tensor& x) { return cast(widened(x.dtype()), x); }
 
 inline Expr ceil(const Expr& x) { return -floor(-x); }
 inline Expr clamp(const Expr& x, const Operand& low, const Operand& high) { return min(max(x, low), high); }
-// log(1 + x) for a finite x, accurate near 0.
-Expr log1p(const Expr& x);
 // The remainder that has the divisor's sign.
 Expr floored_mod(const Expr& a, const Expr& b);
 

@@ -5,6 +5,7 @@
 #include <random>
 #include <string>
 
+#include "compiler/expr/elementary.h"
 #include "tests/compiler/math_evaluation.h"
 
 namespace kiln::testing {
@@ -73,6 +74,36 @@ std::vector<Claim> unary_claims(Draws& draws) {
 }
 
 template <typename T>
+std::vector<Claim> composed_claims(Draws& draws) {
+  const Expr x = operand(kDType<T>, 0);
+  const auto mostly = [&](double low, double high) {
+    return [=, &draws] { return Point{draws.mostly<T>(low, high)}; };
+  };
+  // Up to a little past overflow.
+  const auto exponent = [&] {
+    const double range = draws.chance(0.5) ? 3 : 0.7 * std::numeric_limits<T>::max_exponent;
+    return Point{draws.mostly<T>(-range, range)};
+  };
+  const auto near_one = [&] {
+    const double gap = std::exp2(draws.between(-std::numeric_limits<T>::digits, 0));
+    return Point{draws.chance(0.25) ? std::copysign(1 - gap, draws.between(-1, 1)) : draws.mostly<T>(-1, 1)};
+  };
+  const auto above_one = [&] { return Point{1 + draws.mostly<T>(0, std::exp2(draws.between(-20, 4)))}; };
+  return {
+      {"expm1", expm1(x), [](auto a, auto) { return std::expm1(a); }, exponent, 2.5},
+      {"log1p", log1p(x), [](auto a, auto) { return std::log1p(a); }, mostly(-1, 3), 3},
+      {"sinh", sinh(x), [](auto a, auto) { return std::sinh(a); }, exponent, 3},
+      {"cosh", cosh(x), [](auto a, auto) { return std::cosh(a); }, exponent, 3},
+      {"asinh", asinh(x), [](auto a, auto) { return std::asinh(a); }, mostly(-1, 3), 3.5},
+      {"acosh", acosh(x), [](auto a, auto) { return std::acosh(a); }, above_one, 3.5},
+      {"atanh", atanh(x), [](auto a, auto) { return std::atanh(a); }, near_one, 3.5},
+      {"asin", asin(x), [](auto a, auto) { return std::asin(a); }, near_one, 2.5},
+      {"acos", acos(x), [](auto a, auto) { return std::acos(a); }, near_one, 1.5},
+      {"atan", atan(x), [](auto a, auto) { return std::atan(a); }, mostly(-2, 4), 2},
+  };
+}
+
+template <typename T>
 std::vector<Claim> pow_claims(Draws& draws) {
   constexpr bool single = std::is_same_v<T, float>;
   const Expr x = operand(kDType<T>, 0);
@@ -114,6 +145,7 @@ template <typename T>
 std::vector<Claim> claims(Draws& draws) {
   std::vector<Claim> all = unary_claims<T>(draws);
   std::ranges::move(pow_claims<T>(draws), std::back_inserter(all));
+  std::ranges::move(composed_claims<T>(draws), std::back_inserter(all));
   return all;
 }
 

@@ -116,4 +116,40 @@ inline constexpr Coefficients kCos = {
                 -0x1.27e4ec113b345p-22, 0x1.1ee3ee5f212d3p-29, -0x1.8d4d098b77cf7p-37},
 };
 
+// exp x - 1 = x + x^2 P(x), for |x| <= 1.
+inline constexpr Coefficients kExpm1 = {
+    .float32 = {0x1.000000p-1, 0x1.555556p-3, 0x1.55557ap-5, 0x1.1110c6p-7, 0x1.6bfe9ep-10, 0x1.a03418p-13,
+                0x1.a99e96p-16, 0x1.72a800p-19},
+    .float64 = {0x1.0000000000000p-1, 0x1.5555555555556p-3, 0x1.555555555555ap-5, 0x1.1111111111021p-7,
+                0x1.6c16c16c16214p-10, 0x1.a01a01a0367d5p-13, 0x1.a01a01a10b964p-16, 0x1.71de3a3bc8c4ep-19,
+                0x1.27e4facaef9cdp-22, 0x1.ae646f32d7036p-26, 0x1.1eee0e8a5ee9fp-29, 0x1.61174cd25ee1fp-33,
+                0x1.9337f0edaa9bbp-37, 0x1.b5aad0ee1fd89p-41, 0x1.cc891f064e5b7p-45},
+};
+
+// sinh x = x + x^3 P(x^2), for |x| <= 1.
+inline constexpr Coefficients kSinh = {
+    .float32 = {0x1.555598p-3, 0x1.10f76cp-7, 0x1.ab3e60p-13},
+    .float64 = {0x1.5555555555556p-3, 0x1.111111111101ap-7, 0x1.a01a01a037f20p-13, 0x1.71de3a3a2c8c0p-19,
+                0x1.ae6470c5442fap-26, 0x1.6116994000d5ap-33, 0x1.b5e6b741436dfp-41},
+};
+
+// asin x = x + x^3 P(x^2), for |x| <= 0.5.
+inline constexpr Coefficients kAsin = {
+    .float32 = {0x1.5555c8p-3, 0x1.330214p-4, 0x1.747938p-5, 0x1.8c5c86p-6, 0x1.593fcap-5},
+    .float64 = {0x1.5555555555391p-3, 0x1.333333336e627p-4, 0x1.6db6db428e1abp-5, 0x1.f1c72c32c96f8p-6,
+                0x1.6e89f4ccc8b18p-6, 0x1.1c6bd9f02f111p-6, 0x1.c6fe4db07dd84p-7, 0x1.8ebfb7142bfd1p-7,
+                0x1.abe8fdcd9bebap-8, 0x1.3fe4d8337f37bp-6, -0x1.09bcd0eb0cebap-6, 0x1.05668a1996a61p-5},
+};
+
+// atan x = x + x^3 P(x^2), for |x| <= 1.
+inline constexpr Coefficients kAtan = {
+    .float32 = {-0x1.5554dcp-2, 0x1.9978ecp-3, -0x1.230a9cp-3, 0x1.b4df44p-4, -0x1.3552e2p-4, 0x1.61f57cp-5,
+                -0x1.0c22b4p-6, 0x1.7ec156p-9},
+    .float64 = {-0x1.5555555555526p-2, 0x1.99999999955b8p-3,  -0x1.249249237f6c3p-3,  0x1.c71c717fd4c35p-4,
+                -0x1.745d11aed80f0p-4, 0x1.3b13669eddf84p-4,  -0x1.110e514ebe591p-4,  0x1.e1bba85547245p-5,
+                -0x1.ae5e7b8b35ef8p-5, 0x1.82daf662c4e59p-5,  -0x1.59a452118c484p-5,  0x1.2c2f09bb3c448p-5,
+                -0x1.e9fc3cd161517p-6, 0x1.683f8370973fcp-6,  -0x1.c795001ad315fp-7,  0x1.d7c094a9d6339p-8,
+                -0x1.7a414aa6df577p-9, 0x1.b405ae8b54e40p-11, -0x1.3f3fbb2aa5b25p-13, 0x1.bbfcb0b7fea6cp-17},
+};
+
 }  // namespace kiln::math

@@ -207,6 +207,24 @@ def main() -> None:
         series(mp.cos, [1], range(2, 10, 2), (0, 0.96), SINGLE),
         series(mp.cos, [1], range(2, 16, 2), (0, 0.96), DOUBLE),
     )
+
+    emit(
+        "kExpm1",
+        "exp x - 1 = x + x^2 P(x), for |x| <= 1.",
+        series(mp.expm1, [0, 1], range(2, 10), (-1, 1), SINGLE),
+        series(mp.expm1, [0, 1], range(2, 17), (-1, 1), DOUBLE),
+    )
+    for name, function, limit, terms32, terms64 in (
+        ("sinh", mp.sinh, 1, 3, 7),
+        ("asin", mp.asin, 0.5, 5, 12),
+        ("atan", mp.atan, 1, 8, 20),
+    ):
+        emit(
+            f"k{name.capitalize()}",
+            f"{name} x = x + x^3 P(x^2), for |x| <= {limit}.",
+            series(function, [0, 1], range(3, 3 + 2 * terms32, 2), (0, limit), SINGLE),
+            series(function, [0, 1], range(3, 3 + 2 * terms64, 2), (0, limit), DOUBLE),
+        )
     print("\n}  // namespace kiln::math")
 
 

@@ -22,4 +22,10 @@ inline Expr polynomial(const Coefficients& coefficients, const Expr& x) {
   return sum;
 }
 
+// x + x^3 P(x^2).
+inline Expr odd_series(const Coefficients& coefficients, const Expr& x) {
+  const Expr square = x * x;
+  return fma(x * square, polynomial(coefficients, square), x);
+}
+
 }  // namespace kiln::math

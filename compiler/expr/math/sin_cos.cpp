@@ -19,7 +19,7 @@ Expr shifted_sine(const Expr& a, int quarter_turns) {
   r = clamp_magnitude(r, kLargestRemainder);
 
   const Expr square = r * r;
-  const Expr sine = fma(r * square, polynomial(kSin, square), r);
+  const Expr sine = odd_series(kSin, r);
   const Expr cosine = fma(square, polynomial(kCos, square), 1.0);
   const Expr second_half = quadrant << (8 * size_of(a.dtype()) - 2);
   return flip_sign(select(eq(quadrant & 1, 0), sine, cosine), second_half);
