@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "compiler/expr/traverse.h"
 #include "compiler/plan/operands.h"
 #include "compiler/plan/siblings.h"
 
@@ -20,6 +21,10 @@ class ChainFinder {
     for (int n = 0; n < flow.nests.size(); ++n) {
       writers_[flow.owner(flow.nests[n].output)].push_back(n);
       for (const Expr& access : flow.nests[n].loads()) readers_[static_cast<int>(access->id)].insert(n);
+      if (!flow.nests[n].reduction) continue;
+      for (const Expr& extent : flow.nests[n].reduction->extents) {
+        for (const Expr& access : collect(extent, Op::Load)) bounds_.insert(static_cast<int>(access->id));
+      }
     }
   }
 
@@ -62,7 +67,7 @@ class ChainFinder {
       std::set<int> larger = members;
       larger.insert(more.begin(), more.end());
       const auto is_closed = [&](int n) {
-        return flow_.nests[n].step == flow_.nests[last].step &&
+        return flow_.nests[n].step == flow_.nests[last].step && !bounds_.contains(flow_.nests[n].output) &&
                std::ranges::includes(larger, readers_.at(flow_.nests[n].output));
       };
       const auto is_update = [&](int n) { return flow_.nests[n].is_update; };
@@ -95,6 +100,7 @@ class ChainFinder {
   std::vector<bool> taken_;
   std::unordered_map<int, std::vector<int>> writers_;  // of each buffer that owns its memory
   std::unordered_map<int, std::set<int>> readers_;
+  std::set<int> bounds_;  // buffers that say how long a reduction is: lowering reads them before it places producers
 };
 
 // A piece may read another that was computed in place, but never one that is copied: so copies are independent.
