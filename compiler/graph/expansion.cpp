@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include "compiler/graph/composite.h"
 
+#include "compiler/graph/batched_scan.h"
 #include "compiler/graph/expander.h"
 
 namespace kiln {
@@ -75,7 +76,7 @@ WhileLoop expand_plain_loop(const Node& node, Graph& graph) {
 // Inputs: the states, then the sequences. The body maps the states and a slice of each sequence to the states and
 // the items.
 WhileLoop expand_scan(const Node& node, Graph& graph) {
-  if (node.opset < 9) fail(Status::Unsupported, "node \"{}\" (Scan) needs opset 9 or later", node.name);
+  if (node.opset < 9) return expand_scan(unbatch_scan(node, graph), graph);
   const Expander e(node, graph,
                    {"body", "num_scan_inputs", "scan_input_axes", "scan_input_directions", "scan_output_axes",
                     "scan_output_directions"});

@@ -13,6 +13,8 @@ namespace {
 constexpr std::string_view kDefaultDomain = "ai.onnx";
 // Before this, ops broadcast by attributes and not as NumPy does.
 constexpr int64_t kOldestOpset = 7;
+// The one op that is still in a version older than that, which tools therefore give to a model that has no other.
+constexpr std::string_view kUnchangedOp = "Not";
 
 std::string_view spelled_out(std::string_view domain) { return domain.empty() ? kDefaultDomain : domain; }
 
@@ -28,16 +30,16 @@ Opsets::Opsets(std::span<const std::string_view> imports, const Opsets* of_model
   }
 }
 
-int Opsets::version_of(std::string_view domain) const {
+int Opsets::version_of(std::string_view domain, std::string_view op) const {
   domain = spelled_out(domain);
   const auto found = versions_.find(domain);
-  if (found == versions_.end() && of_model_) return of_model_->version_of(domain);
+  if (found == versions_.end() && of_model_) return of_model_->version_of(domain, op);
   if (found == versions_.end()) fail(Status::InvalidModel, "the model has no opset import for domain \"{}\"", domain);
   const int64_t version = found->second;
   if (version < 0 || !std::in_range<int>(version)) {
     fail(Status::InvalidModel, "domain \"{}\" is imported at the impossible version {}", domain, version);
   }
-  if (domain == kDefaultDomain && version < kOldestOpset) {
+  if (domain == kDefaultDomain && version < kOldestOpset && op != kUnchangedOp) {
     fail(Status::Unsupported, "opset {} is too old: convert the model to opset {} or later", version, kOldestOpset);
   }
   return static_cast<int>(version);

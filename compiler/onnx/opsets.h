@@ -14,8 +14,8 @@ class Opsets {
   // From OperatorSetIdProtos, whose bytes must outlive this. A function has its model's for any that it leaves out.
   explicit Opsets(std::span<const std::string_view> imports, const Opsets* of_model = nullptr);
 
-  // Fails if the domain is not imported, or at a version that kiln does not read.
-  int version_of(std::string_view domain) const;
+  // Fails if the domain is not imported, or at a version in which kiln does not read this op.
+  int version_of(std::string_view domain, std::string_view op) const;
   // Such as "ai.onnx 17, com.microsoft 1".
   std::string text() const;
 

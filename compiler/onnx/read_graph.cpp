@@ -152,7 +152,7 @@ class GraphReader {
       fail(Status::InvalidModel, "the model has no function \"{}\" with the overload \"{}\"", node.op, overload);
     }
 
-    attempt([&] { node.opset = scope.frame().opsets.version_of(domain); });
+    attempt([&] { node.opset = scope.frame().opsets.version_of(domain, node.op); });
     const bool is_whole = read_attributes(scope.arguments_of(message), scope, node.attributes);
     if (node.op != "Constant") return nodes.push_back(std::move(node));
     if (!node.inputs.empty() || node.outputs.size() != 1 || node.outputs[0] == kNoValue) {

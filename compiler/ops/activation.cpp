@@ -42,8 +42,21 @@ Tensor selu_op(const Call& call) {
   return map_wide(call.input(0), [&](const Expr& x) { return gamma * elu(x, alpha); });
 }
 
-Tensor gelu_op(const Call& call) {
-  return map_wide(call.input(0), call.choice("approximate", {"none", "tanh"}) == "tanh" ? gelu_tanh : gelu_erf);
+Unary gelu_of(const Call& call) {
+  return call.choice("approximate", {"none", "tanh"}) == "tanh" ? gelu_tanh : gelu_erf;
+}
+
+Tensor gelu_op(const Call& call) { return map_wide(call.input(0), gelu_of(call)); }
+
+Tensor gated(const Call& call, const Unary& activation) {
+  call.require_shape(call.input(1), call.input(0).shape(), "like the gate, the value");
+  return map_wide(call.input(0), call.input(1), [&](const Expr& gate, const Expr& x) { return activation(gate) * x; });
+}
+
+Tensor geglu_op(const Call& call) { return gated(call, gelu_of(call)); }
+
+Tensor swiglu_op(const Call& call) {
+  return gated(call, [&](const Expr& gate) { return swish(gate, call.real("alpha", 1)); });
 }
 
 Tensor prelu_op(const Call& call) {
@@ -88,6 +101,7 @@ Family activation_ops() {
       {"Celu", with_alpha(celu, 1), {kFloat}, {"alpha"}},
       {"Clip", clip_op, {kNumber, maybe(kNumber), maybe(kNumber)}, {"min", "max"}},
       {"Elu", with_alpha(elu, 1), {kFloat}, {"alpha"}},
+      {"GeGLU", geglu_op, {kFloat, kFloat}, {"approximate"}},
       {"Gelu", gelu_op, {kFloat}, {"approximate"}},
       {"HardSigmoid", hard_sigmoid_op, {kFloat}, {"alpha", "beta"}},
       {"HardSwish", plain(hard_swish), {kFloat}},
@@ -100,6 +114,7 @@ Family activation_ops() {
       {"Sigmoid", plain(sigmoid), {kFloat}},
       {"Softplus", plain(softplus), {kFloat}},
       {"Softsign", plain(softsign), {kFloat}},
+      {"SwiGLU", swiglu_op, {kFloat, kFloat}, {"alpha"}},
       {"Swish", with_alpha(swish, 1), {kFloat}, {"alpha"}},
       {"Tanh", plain(tanh), {kFloat}},
       {"ThresholdedRelu", with_alpha(thresholded_relu, 1), {kFloat}, {"alpha"}},

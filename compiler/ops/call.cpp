@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "compiler/expr/traverse.h"
+#include "compiler/ops/axes.h"
 
 namespace kiln::ops {
 namespace {
@@ -116,6 +117,11 @@ void Call::require_possible(DType dtype, const Shape& shape) const {
   require(shape.size() <= kMaxRank, "the result would have {} axes, and the limit is {}", shape.size(), kMaxRank);
   for (const Expr& size : shape) require(size >= 0, "shape {} has a negative size", shape_text(shape));
   require(within_limits(dtype, hints(shape)), "shape {} is too large", shape_text(shape));
+}
+
+Axes named_axes(const Call& call, int rank) {
+  const auto named = call.find<std::vector<int64_t>>("axes");
+  return named ? resolve_axes(call.stages(), Exprs(named->begin(), named->end()), rank) : axis_range(0, rank);
 }
 
 std::string shape_text(const Shape& shape) { return fmt::format("[{}]", fmt::join(hints(shape), ", ")); }

@@ -93,6 +93,9 @@ class Call {
   Stages& stages_;
 };
 
+// Those in the attribute "axes", or without it all.
+std::vector<int> named_axes(const Call& call, int rank);
+
 // For messages: "[2, 3]", with the sizes of the call at hand.
 std::string shape_text(const Shape& shape);
 

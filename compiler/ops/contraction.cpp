@@ -51,11 +51,33 @@ Tensor gemm_op(const Call& call) {
   return cast(a.dtype(), y);
 }
 
+// Each row of the input meets the weights of each group that is chosen for it.
+Tensor grouped_matmul_op(const Call& call) {
+  const Tensor x = call.input(0);
+  const Tensor chosen = call.input(2);
+  call.require(x.rank() == 2 && chosen.rank() == 2, "the input and the group indices must be matrices");
+  call.require(call.input(1).rank() == 3, "the weights must have 3 axes");
+  const Tensor w = call.flag("transB") ? swap_last_axes(call.input(1)) : call.input(1);
+  call.require(eq(x.dim(1), w.dim(1)), "inner sizes differ");
+  call.require_shape(chosen, {x.dim(0), chosen.dim(1)}, "the group indices");
+  call.require((w.dim(0) > 0) | eq(product(chosen.shape()), 0), "there are no groups to choose from");
+  if (call.has(3)) call.require_shape(call.input(3), {w.dim(0), w.dim(2)}, "the bias");
+
+  const auto group = [&](const Indices& at) { return checked(to_index(chosen(head(at, 2))), w.dim(0)); };
+  const auto term = [&](const Indices& at, const Indices& k) {
+    return widen(x({at[0], k[0]})) * widen(w({group(at), k[0], at[2]}));
+  };
+  Tensor y = call.stages().reduce(join({chosen.shape(), {w.dim(2)}}), Shape{x.dim(1)}, Combiner::Sum, term);
+  if (call.has(3)) y = y + view(call.input(3), y.shape(), [&](const Indices& at) { return Indices{group(at), at[2]}; });
+  return cast(x.dtype(), y);
+}
+
 }  // namespace
 
 Family contraction_ops() {
   return {
       {"Gemm", gemm_op, {kNumber, kNumber, maybe(kNumber)}, {"alpha", "beta", "transA", "transB"}},
+      {"GroupedMatMul", grouped_matmul_op, {kFloat, kFloat, untied(kInteger), maybe(kFloat)}, {"transB"}},
       {"MatMul", matmul_op, {kNumber, kNumber}},
   };
 }

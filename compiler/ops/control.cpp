@@ -33,12 +33,36 @@ Tensor scan_result_op(const Call& call) {
   return transpose(stack, order);
 }
 
+// The steps of a sequence that its length in a Scan of opset 8 takes in.
+Tensor scan_prefix_op(const Call& call) {
+  const Tensor sequence = call.input(0);
+  call.require(sequence.rank() > 0 && call.input(1).rank() == 0,
+               "each entry of the batch needs a sequence and a length");
+  const Expr length = call.indices(1)[0];
+  if (!call.stages().holds((length >= 0) & (length <= sequence.dim(0)))) {
+    fail(Status::OutOfRange, "an entry of sequence_lens is negative, or more than the steps");
+  }
+  return slice(sequence, 0, 0, length);
+}
+
+// Adds rows of zeros to a stack, until it is as long as the whole sequence.
+Tensor scan_padding_op(const Call& call) {
+  const Tensor stack = call.input(0);
+  const Tensor sequence = call.input(1);
+  call.require(stack.rank() > 0 && sequence.rank() > 0, "the operands must not be scalars");
+  const Exprs none(stack.rank(), 0);
+  const Expr missing = call.at_least_zero(sequence.dim(0) - stack.dim(0));
+  return pad(stack, none, replaced(none, 0, missing), constant(stack.dtype(), 0));
+}
+
 }  // namespace
 
 Family control_ops() {
   return {
       {"kiln.Condition", condition_op, {maybe(kBool), maybe(untied(kInteger)), maybe(untied(kInteger))}},
       {"kiln.ScanLength", scan_length_op, {repeated(by_shape(untied(kAny)))}, {"axes"}},
+      {"kiln.ScanPadding", scan_padding_op, {kAny, untied(kAny)}},
+      {"kiln.ScanPrefix", scan_prefix_op, {kAny, kIntegerList}},
       {"kiln.ScanResult", scan_result_op, {kAny}, {"axis", "reverse"}},
   };
 }

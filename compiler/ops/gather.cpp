@@ -62,6 +62,21 @@ Tensor trilu_op(const Call& call) {
   });
 }
 
+Tensor reverse_sequence_op(const Call& call) {
+  const Tensor x = call.input(0);
+  const int64_t time = call.integer("time_axis", 0);
+  const int64_t batch = call.integer("batch_axis", 1);
+  if ((time != 0 && time != 1) || batch != 1 - time) {
+    fail(Status::InvalidModel, "of time_axis and batch_axis, one must be 0 and the other 1");
+  }
+  call.require(x.rank() >= 2, "the input needs a time and a batch axis");
+  call.require_shape(call.input(1), {x.dim(batch)}, "the lengths");
+  return view(x, x.shape(), [&](const Indices& at) {
+    const Expr length = checked(to_index(call.input(1)({at[batch]})), x.dim(time) + 1);
+    return replaced(at, time, select(at[time] < length, max(length - 1 - at[time], 0), at[time]));
+  });
+}
+
 }  // namespace
 
 Family gather_ops() {
@@ -69,6 +84,7 @@ Family gather_ops() {
       {"Gather", gather_op, {kAny, untied(kInteger)}, {"axis"}},
       {"GatherElements", gather_elements_op, {kAny, untied(kInteger)}, {"axis"}},
       {"GatherND", gather_nd_op, {kAny, untied(kInteger)}, {"batch_dims"}},
+      {"ReverseSequence", reverse_sequence_op, {kAny, untied(kInteger)}, {"batch_axis", "time_axis"}},
       {"Trilu", trilu_op, {kAny, maybe(untied(kInteger))}, {"upper"}},
   };
 }

@@ -61,11 +61,40 @@ Tensor range_op(const Call& call) {
   return counts_floats ? float_range(call) : integer_range(call);
 }
 
+Tensor eye_like_op(const Call& call) {
+  const Tensor x = call.input(0);
+  call.require(x.rank() == 2, "the input must be a matrix");
+  const int64_t diagonal = std::clamp(call.integer("k", 0), -kBeyondAnySize, kBeyondAnySize);
+  const DType dtype = call.find_dtype("dtype").value_or(x.dtype());
+  return call.stages().compute(x.shape(), [&](const Indices& at) { return cast(dtype, eq(at[1] - at[0], diagonal)); });
+}
+
+// A negative index counts from the end, and one that is out of range lights nothing.
+Tensor one_hot_op(const Call& call) {
+  const Tensor indices = call.input(0);
+  const Tensor values = call.input(2);
+  call.require(eq(product(call.input(1).shape()), 1), "the depth must have one element");
+  call.require_shape(values, {2}, "the values");
+  const Expr depth = is_float(call.input(1).dtype()) ? constant(DType::Index, call.reals(1)[0]) : call.indices(1)[0];
+  const int axis = resolve_axis(call.integer("axis", -1), indices.rank() + 1);
+  const Shape shape = interleave(indices.shape(), {axis}, {depth});
+  call.require_possible(values.dtype(), shape);
+
+  return call.stages().compute(shape, [&](const Indices& at) {
+    const Expr given = indices(pick(at, other_axes({axis}, indices.rank() + 1)));
+    const Expr index = cast(DType::Int64, given);
+    const Expr from_start = index + select((index < 0) & (given < 0), cast(DType::Int64, depth), 0);
+    return select(eq(from_start, cast(DType::Int64, at[axis])), values({1}), values({0}));
+  });
+}
+
 }  // namespace
 
 Family generator_ops() {
   return {
       {"ConstantOfShape", constant_of_shape_op, {kIntegerList}, {"value"}},
+      {"EyeLike", eye_like_op, {by_shape(kAny)}, {"dtype", "k"}},
+      {"OneHot", one_hot_op, {untied(kNumber), by_value(untied(kNumber)), kAny}, {"axis"}},
       {"Range", range_op, {by_value(kNumber), by_value(kNumber), by_value(kNumber)}, {"stash_type"}},
       {"Shape", shape_op, {by_shape(kAny)}, {"start", "end"}},
       {"Size", size_op, {by_shape(kAny)}},

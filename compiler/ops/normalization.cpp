@@ -5,31 +5,6 @@
 namespace kiln::ops {
 namespace {
 
-// Subtracting the row's maximum keeps exp finite.
-Tensor softmax(const Tensor& x, const Axes& axes) {
-  const Tensor weights = exp(x - max(x, axes, KeepDims));
-  return weights * reciprocal(sum(weights, axes, KeepDims));
-}
-
-// The weight of 1 that the maximum has stays out of the sum, where it would swamp small ones.
-Tensor log_softmax(const Tensor& x, const Axes& axes) {
-  const Tensor shifted = x - max(x, axes, KeepDims);
-  const Tensor ties = map(shifted, [](const Expr& v) { return cast(v.dtype(), eq(v, 0)); });
-  const Tensor others = map(shifted, [](const Expr& v) { return select(eq(v, 0), 0, exp(v)); });
-  return shifted - map(sum(others, axes, KeepDims), sum(ties, axes, KeepDims),
-                       [](const Expr& rest, const Expr& maxima) { return log1p(rest + (maxima - 1)); });
-}
-
-// Before opset 13, a row is everything from the axis on.
-Legalizer over_rows(Tensor (*f)(const Tensor&, const Axes&)) {
-  return [=](const Call& call) {
-    const Tensor x = call.input(0);
-    const bool flattens = call.opset() < 13;
-    const int axis = resolve_axis(call.integer("axis", flattens ? 1 : -1), x.rank());
-    return cast(x.dtype(), f(widen(x), axis_range(axis, flattens ? x.rank() : axis + 1)));
-  };
-}
-
 Tensor inverse_root(const Call& call, const Tensor& variance) {
   const double epsilon = call.real("epsilon", 1e-5F);
   return map(variance, [&](const Expr& v) { return 1 / sqrt(v + epsilon); });
@@ -75,6 +50,11 @@ Tensor per_channel(const Call& call, int input, const Tensor& x) {
   return along(cast(x.dtype(), call.input(input)), 1, x.rank());
 }
 
+Tensor per_feature(const Call& call, int input, const Tensor& x) {
+  call.require_shape(call.input(input), tail(x.shape(), 1), fmt::format("input {}", input));
+  return cast(x.dtype(), call.input(input));
+}
+
 Tensor channelled_input(const Call& call) {
   call.require(call.input(0).rank() >= 2, "the input needs a batch and a channel axis");
   return stashed_input(call);
@@ -117,15 +97,55 @@ Tensor group_normalization_op(const Call& call) {
 Tensor batch_normalization_op(const Call& call) {
   bool is_training = call.flag("training_mode");
   for (int output = 1; output < call.output_count(); ++output) is_training |= call.wants(output);
-  if (is_training) fail(Status::Unsupported, "training mode is unsupported");
-  if (!call.flag("spatial", true)) fail(Status::Unsupported, "spatial=0 is unsupported");
+  if (is_training) fail(Status::Unsupported, "training mode is out of scope");
 
   // A vector is a batch with one channel.
   const Tensor input = call.input(0);
   const Tensor x = input.rank() == 1 ? unsqueeze(widen(input), {1}) : channelled_input(call);
-  const Tensor scale = per_channel(call, 1, x) * inverse_root(call, per_channel(call, 4, x));
-  const Tensor y = (x - per_channel(call, 3, x)) * scale + per_channel(call, 2, x);
+  const auto parameter = call.flag("spatial", true) ? per_channel : per_feature;
+  const Tensor scale = parameter(call, 1, x) * inverse_root(call, parameter(call, 4, x));
+  const Tensor y = (x - parameter(call, 3, x)) * scale + parameter(call, 2, x);
   return cast(input.dtype(), reshape(y, input.shape()));
+}
+
+// Here epsilon is added outside the root. An empty list of axes means all of them.
+Tensor mean_variance_normalization_op(const Call& call) {
+  const Tensor x = widen(call.input(0));
+  const auto named = call.find<std::vector<int64_t>>("axes").value_or(std::vector<int64_t>{0, 2, 3});
+  const Axes axes =
+      named.empty() ? axis_range(0, x.rank()) : resolve_axes(call.stages(), {named.begin(), named.end()}, x.rank());
+  const Tensor centered = x - mean(x, axes, KeepDims);
+  const Tensor deviation = map(mean(centered * centered, axes, KeepDims),
+                               [&](const Expr& v) { return sqrt(v) + call.real("epsilon", 1e-9F); });
+  return cast(call.input(0).dtype(), centered * reciprocal(deviation));
+}
+
+// A row of zeros stays as it is.
+Tensor lp_normalization_op(const Call& call) {
+  const int64_t p = call.integer("p", 2);
+  if (p != 1 && p != 2) fail(Status::InvalidModel, "attribute \"p\" is {}, but must be 1 or 2", p);
+  const Tensor x = widen(call.input(0));
+  const Axes axes{resolve_axis(call.integer("axis", -1), x.rank())};
+  const Tensor norms = p == 1 ? sum(map(x, abs), axes, KeepDims) : map(sum(x * x, axes, KeepDims), sqrt);
+  const Tensor y = map(x, norms, [](const Expr& v, const Expr& norm) { return select(eq(norm, 0), 0, v / norm); });
+  return cast(call.input(0).dtype(), y);
+}
+
+Tensor lrn_op(const Call& call) {
+  Stages& stages = call.stages();
+  const Tensor x = channelled_input(call);
+  const int64_t size = call.count("size");
+  const auto reach = [&](int64_t channels) {
+    return replaced(Exprs(x.rank(), 0), 1, stages.holds(channels <= x.dim(1)) ? channels : x.dim(1));
+  };
+  const Tensor squares = pad(x * x, reach((size - 1) / 2), reach(size / 2), constant(x.dtype(), 0));
+  const Tensor totals =
+      stages.reduce(x.shape(), Shape{squares.dim(1) - x.dim(1) + 1}, Combiner::Sum,
+                    [&](const Indices& at, const Indices& over) { return squares(replaced(at, 1, at[1] + over[0])); });
+  const double scale = call.real("alpha", 1e-4F) / static_cast<double>(size);
+  return map_wide(call.input(0), totals, [&](const Expr& v, const Expr& total) {
+    return v * pow(call.real("bias", 1) + scale * total, -call.real("beta", 0.75F));
+  });
 }
 
 }  // namespace
@@ -140,14 +160,15 @@ Family normalization_ops() {
        5},
       {"GroupNormalization", group_normalization_op, {kFloat, kFloat, kFloat}, {"epsilon", "num_groups", "stash_type"}},
       {"InstanceNormalization", instance_normalization_op, {kFloat, kFloat, kFloat}, {"epsilon"}},
+      {"LRN", lrn_op, {kFloat}, {"alpha", "beta", "bias", "size"}},
       {"LayerNormalization",
        layer_normalization_op,
        {kFloat, kFloat, maybe(kFloat)},
        {"axis", "epsilon", "stash_type"},
        3},
-      {"LogSoftmax", over_rows(log_softmax), {kFloat}, {"axis"}},
+      {"LpNormalization", lp_normalization_op, {kFloat}, {"axis", "p"}},
+      {"MeanVarianceNormalization", mean_variance_normalization_op, {kFloat}, {"axes", "epsilon"}},
       {"RMSNormalization", rms_normalization_op, {kFloat, kAnyFloat}, {"axis", "epsilon", "stash_type"}},
-      {"Softmax", over_rows(softmax), {kFloat}, {"axis"}},
   };
 }
 

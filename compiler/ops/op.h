@@ -20,6 +20,7 @@ struct Parameter {
   bool is_value = false;  // legalization reads its contents
   bool is_shape = false;  // the op looks at its shape alone
   bool is_key = false;    // no node names it: the VM draws it before each call of the region
+  int is_value_before_opset = INT32_MAX;
 };
 
 inline constexpr Parameter kAny{Parameter::Types::Any};

@@ -17,11 +17,11 @@ Shape kernel_of(const Call& call) {
 // Reductions over each window of the input, in which padding has no effect on `combiner`.
 class Pool {
  public:
-  Pool(const Call& call, Combiner combiner)
+  Pool(const Call& call, const Tensor& x, Combiner combiner)
       : combiner_(combiner),
         kernel_(kernel_of(call)),
-        window_(call, call.input(0).shape(), kernel_),
-        padded_(window_.padded(call.input(0), identity(combiner, call.input(0).dtype()))) {}
+        window_(call, x.shape(), kernel_),
+        padded_(window_.padded(x, identity(combiner, x.dtype()))) {}
 
   const Window& window() const { return window_; }
 
@@ -97,7 +97,7 @@ Tensor to_column_major(const Tensor& offsets, const Shape& input) {
 
 Results max_pool_op(const Call& call) {
   const Tensor x = call.input(0);
-  const Pool pool(call, Combiner::Max);
+  const Pool pool(call, x, Combiner::Max);
   const Tensor maxima = pool.result();
   if (!call.wants(1)) return cast(x.dtype(), maxima);
 
@@ -117,7 +117,7 @@ Expr taps_within(const Slide& slide, const Expr& at, const Expr& low, const Expr
 Tensor average_pool_op(const Call& call) {
   const Tensor x = call.input(0);
   const bool counts_padding = call.flag("count_include_pad");
-  const Pool pool(call, Combiner::Sum);
+  const Pool pool(call, x, Combiner::Sum);
   const Tensor totals = pool.result();
   const Tensor counts = call.stages().compute(pool.window().output_sizes(), [&](const Indices& at) {
     Expr count = 1;
@@ -132,12 +132,31 @@ Tensor average_pool_op(const Call& call) {
   return cast(x.dtype(), map(totals, counts, std::divides()));
 }
 
+Axes spatial_axes(const Call& call) {
+  call.require(call.input(0).rank() >= 2, "the input needs a batch and a channel axis");
+  return axis_range(2, call.input(0).rank());
+}
+
 Legalizer global(Tensor (*reducer)(const Tensor&, const Axes&, Dims)) {
   return [=](const Call& call) {
-    const Tensor x = call.input(0);
-    call.require(x.rank() >= 2, "the input needs a batch and a channel axis");
-    return cast(x.dtype(), reducer(x, axis_range(2, x.rank()), KeepDims));
+    return cast(call.input(0).dtype(), reducer(call.input(0), spatial_axes(call), KeepDims));
   };
+}
+
+// The p-th root of what `total` makes of the p-th powers.
+Tensor lp_norms(const Call& call, const std::function<Tensor(const Tensor&)>& total) {
+  const auto p = static_cast<double>(call.count("p", 2));
+  const Tensor x = call.input(0);
+  const Tensor powers = map(x, [&](const Expr& v) { return pow(abs(widen(v)), p); });
+  return map(total(powers), [&](const Expr& v) { return cast(x.dtype(), pow(v, 1 / p)); });
+}
+
+Tensor lp_pool_op(const Call& call) {
+  return lp_norms(call, [&](const Tensor& powers) { return Pool(call, powers, Combiner::Sum).result(); });
+}
+
+Tensor global_lp_pool_op(const Call& call) {
+  return lp_norms(call, [&](const Tensor& powers) { return sum(powers, spatial_axes(call), KeepDims); });
 }
 
 }  // namespace
@@ -148,7 +167,9 @@ Family pooling_ops() {
   return {
       {"AveragePool", average_pool_op, {kFloat}, averaging},
       {"GlobalAveragePool", global(mean), {kFloat}},
+      {"GlobalLpPool", global_lp_pool_op, {kFloat}, {"p"}},
       {"GlobalMaxPool", global(max), {kFloat}},
+      {"LpPool", lp_pool_op, {kFloat}, {"auto_pad", "ceil_mode", "dilations", "kernel_shape", "p", "pads", "strides"}},
       {"MaxPool",
        max_pool_op,
        {kNumber},

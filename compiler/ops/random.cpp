@@ -5,6 +5,8 @@
 
 #include "compiler/ops/algebra.h"
 #include "compiler/ops/op.h"
+#include "compiler/ops/scan.h"
+#include "compiler/ops/search.h"
 
 namespace kiln::ops {
 namespace {
@@ -29,6 +31,11 @@ Words threefry(const Tensor& key, const Expr& counter) {
   return {a, b};
 }
 
+Expr random_bits(const Tensor& key, const Expr& counter) {
+  const auto [high, low] = threefry(key, counter);
+  return cast(DType::UInt64, high) << 32 | cast(DType::UInt64, low);
+}
+
 // A multiple of 2^-digits in [0, 1), from the top bits of an unsigned integer.
 Expr fraction(DType dtype, const Expr& bits, int digits) {
   return cast(dtype, bits >> (8 * size_of(bits.dtype()) - digits)) * std::ldexp(1.0, -digits);
@@ -36,9 +43,11 @@ Expr fraction(DType dtype, const Expr& bits, int digits) {
 
 // Uniform in [0, 1), in the widened type but with no more digits than `dtype` holds, so that it cannot round to 1.
 Expr uniform(DType dtype, const Tensor& key, const Expr& counter) {
-  const auto [high, low] = threefry(key, counter);
-  if (dtype == DType::Float64) return fraction(dtype, cast(DType::UInt64, high) << 32 | cast(DType::UInt64, low), 53);
-  return fraction(DType::Float32, high, dtype == DType::Float32 ? 24 : dtype == DType::Float16 ? 11 : 8);
+  if (dtype == DType::Float64) return fraction(dtype, random_bits(key, counter), 53);
+  return fraction(DType::Float32, threefry(key, counter)[0],
+                  dtype == DType::Float32   ? 24
+                  : dtype == DType::Float16 ? 11
+                                            : 8);
 }
 
 // By the transform of Box and Muller.
@@ -89,11 +98,35 @@ Tensor bernoulli_op(const Call& call) {
   });
 }
 
+// Bisects the running sums of the weights. As integers those are exact, so a class of weight 0 is never drawn.
+Tensor multinomial_op(const Call& call) {
+  Stages& stages = call.stages();
+  const Tensor logits = widen(call.input(0));
+  call.require(logits.rank() == 2, "the input must be a matrix");
+  const Expr& classes = logits.dim(1);
+  call.require(classes > 0, "there are no classes");
+  const DType dtype = call.find_dtype("dtype").value_or(DType::Int32);
+  if (dtype != DType::Int32 && dtype != DType::Int64) fail(Status::InvalidModel, "the result must be int32 or int64");
+
+  const int depth = search_depth(stages, classes);
+  const auto as_integer = [](const Expr& weight) { return cast(DType::Int64, weight * 0x1p32); };
+  const Tensor bounds = running_sum(map(exp(logits - max(logits, {1}, KeepDims)), as_integer), 1);
+  const Shape shape{logits.dim(0), call.count("sample_size", 1)};
+  return stages.compute(shape, [&](const Indices& at) {
+    const Expr bits = cast(DType::Int64, random_bits(call.input(1), flatten_index(at, shape)) >> 1);
+    const Expr target = bits % bounds({at[0], classes - 1});
+    const auto is_before = [&](const Expr& i) { return element_near(bounds, at[0], i) <= target; };
+    return cast(dtype,
+                partition_point(int_constant(DType::Int32, 0), cast(DType::Int32, classes - 1), depth, is_before));
+  });
+}
+
 }  // namespace
 
 Family random_ops() {
   return {
       {"Bernoulli", bernoulli_op, {kFloat, kRandomKey}, {"dtype", "seed"}},
+      {"Multinomial", multinomial_op, {kFloat, kRandomKey}, {"dtype", "sample_size", "seed"}},
       {"RandomNormal", of_shape(normal_sample), {kRandomKey}, {"dtype", "mean", "scale", "seed", "shape"}},
       {"RandomNormalLike", like_input(normal_sample), {kAny, kRandomKey}, {"dtype", "mean", "scale", "seed"}},
       {"RandomUniform", of_shape(uniform_sample), {kRandomKey}, {"dtype", "high", "low", "seed", "shape"}},

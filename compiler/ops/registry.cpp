@@ -154,7 +154,10 @@ void check_ops(const Graph& graph) {
   for (const Node* node : nodes) check_node(graph, *node);
 }
 
-bool reads_as_value(const Node& node, int input) { return parameter_of(node, input).is_value; }
+bool reads_as_value(const Node& node, int input) {
+  const Parameter& parameter = parameter_of(node, input);
+  return parameter.is_value && node.opset < parameter.is_value_before_opset;
+}
 
 bool reads_only_shape(const Node& node) { return !node.inputs.empty() && parameter_of(node, 0).is_shape; }
 

@@ -4,6 +4,7 @@
 
 #include "compiler/expr/traverse.h"
 #include "compiler/ops/algebra.h"
+#include "compiler/ops/sampling.h"
 #include "compiler/ops/views.h"
 
 namespace kiln::ops {
@@ -37,7 +38,10 @@ Expr source_coordinate(const Call& call, const Stretch& stretch, const Expr& siz
   if (mode == "align_corners") return real(at * (size - 1)) / real(max(stretch.size - 1, 1));
   if (mode == "asymmetric") return unscaled(real(at));
   if (mode == "tf_half_pixel_for_nn") return unscaled(real(at) + 0.5);
-  fail(Status::Unsupported, "coordinate_transformation_mode {} is unsupported", mode);
+
+  const Expr last = real(size - 1);
+  const Expr offset = real(at) * (stretch.end - stretch.start) * last / real(max(stretch.size - 1, 1));
+  return select(stretch.size > 1, stretch.start * last + offset, 0.5 * (stretch.start + stretch.end) * last);
 }
 
 Expr rounded(std::string_view mode, const Expr& coordinate) {
@@ -72,13 +76,6 @@ Tensor nearest(const Call& call, const Tensor& x, const Stretch& stretch, const 
   });
 }
 
-// Keys' cubic convolution kernel.
-Expr cubic_weight(const Expr& d, double a) {
-  const Expr near = ((a + 2) * d - (a + 3)) * d * d + 1;
-  const Expr far = a * (((d - 5) * d + 8) * d - 4);
-  return select(d <= 1, near, select(d < 2, far, 0));
-}
-
 // Antialiasing widens the filter by as much as the axis shrinks.
 double filter_width(const Call& call, const Stretch& stretch) {
   if (!call.flag("antialias")) return 1;
@@ -87,7 +84,6 @@ double filter_width(const Call& call, const Stretch& stretch) {
 
 // A weighted sum of the elements around each coordinate. Taps beyond an end read that end.
 Tensor interpolate(const Call& call, const Tensor& x, const Stretch& stretch, const Tensor& coordinates, bool cubic) {
-  if (!is_float(x.dtype())) fail(Status::Unsupported, "only floats can be interpolated");
   Stages& stages = call.stages();
   const int axis = stretch.axis;
   const double width = filter_width(call, stretch);
@@ -102,28 +98,39 @@ Tensor interpolate(const Call& call, const Tensor& x, const Stretch& stretch, co
     return call.flag("exclude_outside") ? select((tap >= 0) & (tap < x.dim(axis)), weight, 0) : weight;
   });
   if (width > 1 || call.flag("exclude_outside")) weights = weights * reciprocal(sum(weights, {1}, KeepDims));
-  weights = cast(widened(x.dtype()), weights);
+  weights = cast(x.dtype(), weights);
 
   const auto term = [&](const Indices& at, const Indices& over) {
     const Expr tap = clamp(to_index(first_taps({at[axis]})) + over[0], 0, x.dim(axis) - 1);
-    return widen(x(replaced(at, axis, tap))) * weights({at[axis], over[0]});
+    return x(replaced(at, axis, tap)) * weights({at[axis], over[0]});
   };
   return stages.reduce(replaced(x.shape(), axis, stretch.size), Shape{2 * radius}, Combiner::Sum, term);
 }
 
 }  // namespace
 
+bool crops(const Call& call) { return transformation(call) == "tf_crop_and_resize"; }
+
+Expr falls_inside(const Call& call, const Stretch& stretch, const Expr& size, const Expr& at) {
+  const Expr coordinate = source_coordinate(call, stretch, size, at);
+  return (coordinate >= 0) & (coordinate <= real(size - 1));
+}
+
 Tensor resample(const Call& call, const Tensor& x, const Stretch& stretch) {
   const Expr& size = x.dim(stretch.axis);
   if (call.stages().holds(eq(stretch.size, 0))) return slice(x, stretch.axis, 0, 0);
   call.require(size > 0, "axis {} is empty, so has nothing to sample", stretch.axis);
-  const Tensor coordinates = call.stages().compute(
-      {stretch.size}, [&](const Indices& at) { return source_coordinate(call, stretch, size, at[0]); });
-  if (whole_scale(call, stretch, size) == 1) return x;
+  const Tensor coordinates = call.stages().compute({stretch.size}, [&](const Indices& at) {
+    const Expr coordinate = source_coordinate(call, stretch, size, at[0]);
+    return crops(call) ? select(falls_inside(call, stretch, size, at[0]), coordinate, 0) : coordinate;
+  });
+  if (!crops(call) && whole_scale(call, stretch, size) == 1) return x;
 
   const std::string_view mode = call.choice("mode", {"nearest", "linear", "cubic"});
   if (mode == "nearest") return nearest(call, x, stretch, coordinates);
-  return interpolate(call, x, stretch, coordinates, mode == "cubic");
+  call.require(x.dtype() != DType::Bool, "bools cannot be interpolated");
+  const DType blended = x.dtype() == DType::Float32 || size_of(x.dtype()) < 4 ? DType::Float32 : DType::Float64;
+  return interpolate(call, cast(blended, x), stretch, coordinates, mode == "cubic");
 }
 
 }  // namespace kiln::ops

@@ -10,9 +10,16 @@ struct Stretch {
   Expr size;  // of the result
   Expr numerator;
   Expr denominator;
+  Expr start;  // of the part that tf_crop_and_resize samples, as a fraction of the axis
+  Expr end;
 };
 
-// Resizes one axis, sampling as the node's attributes say. Interpolation gives the widened type.
+// Whether the node samples a box of its input, which may reach outside it.
+bool crops(const Call& call);
+// For a node that crops: whether position `at` of the result falls on an input axis of this size.
+Expr falls_inside(const Call& call, const Stretch& stretch, const Expr& size, const Expr& at);
+
+// Resizes one axis, sampling as the node's attributes say. Interpolation gives float32 or float64.
 Tensor resample(const Call& call, const Tensor& x, const Stretch& stretch);
 
 }  // namespace kiln::ops

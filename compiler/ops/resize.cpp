@@ -56,10 +56,7 @@ std::vector<Stretch> to_sizes(const Call& call, const Axes& axes, const Shape& s
 
 // An empty tensor also stands for an input that is left out.
 std::vector<Stretch> stretches_of(const Call& call) {
-  const int rank = call.input(0).rank();
-  const auto named = call.find<std::vector<int64_t>>("axes");
-  const Axes axes =
-      named ? resolve_axes(call.stages(), Exprs(named->begin(), named->end()), rank) : axis_range(0, rank);
+  const Axes axes = named_axes(call, call.input(0).rank());
   if (const auto scales = call.find<std::vector<float>>("scales")) {
     return by_scales(call, axes, {scales->begin(), scales->end()});
   }
@@ -71,20 +68,49 @@ std::vector<Stretch> stretches_of(const Call& call) {
   return sizes.empty() ? by_scales(call, axes, scales) : to_sizes(call, axes, sizes);
 }
 
+// The box lists all its starts and then all its ends.
+void set_box(const Call& call, std::vector<Stretch>& stretches) {
+  const Tensor box = cast(DType::Float64, call.input(1));
+  call.require_shape(box, {2 * stretches.size()}, "roi");
+  for (size_t i = 0; i < stretches.size(); ++i) {
+    stretches[i].start = box({i});
+    stretches[i].end = box({stretches.size() + i});
+  }
+}
+
+// Fills in the positions that fall outside the input.
+Tensor extrapolate(const Call& call, const Tensor& y, const std::vector<Stretch>& stretches) {
+  return call.stages().compute(y.shape(), [&](const Indices& at) {
+    Expr is_inside = boolean(true);
+    for (const Stretch& stretch : stretches) {
+      is_inside = is_inside & falls_inside(call, stretch, call.input(0).dim(stretch.axis), at[stretch.axis]);
+    }
+    return select(is_inside, y(at), call.real("extrapolation_value", 0));
+  });
+}
+
+// Interpolated integers are rounded to the nearest.
 Tensor resize_op(const Call& call) {
-  Tensor x = call.input(0);
-  for (const Stretch& stretch : stretches_of(call)) x = resample(call, x, stretch);
-  return cast(call.input(0).dtype(), x);
+  const Tensor x = call.input(0);
+  std::vector<Stretch> stretches = stretches_of(call);
+  if (crops(call)) set_box(call, stretches);
+  Tensor y = x;
+  for (const Stretch& stretch : stretches) y = resample(call, y, stretch);
+  if (crops(call)) y = extrapolate(call, y, stretches);
+  return cast(x.dtype(), is_float(y.dtype()) && !is_float(x.dtype()) ? map(y, round) : y);
 }
 
 }  // namespace
 
 Family resize_ops() {
   constexpr Parameter kReals = maybe(by_value(untied(kFloat)));
+  // Opset 11 put the box, which decides no shape, where the scales were.
+  Parameter box = kReals;
+  box.is_value_before_opset = 11;
   return {
       {"Resize",
        resize_op,
-       {kAny, kReals, kReals, maybe(kIntegerList)},
+       {kAny, box, kReals, maybe(kIntegerList)},
        {"antialias", "axes", "coordinate_transformation_mode", "cubic_coeff_a", "exclude_outside",
         "extrapolation_value", "keep_aspect_ratio_policy", "mode", "nearest_mode"}},
       {"Upsample", resize_op, {kAny, kReals}, {"mode", "scales"}},

@@ -131,6 +131,29 @@ Tensor pad_op(const Call& call) {
   return is_empty(stages, x.shape()) ? full(stages, shape, fill) : pad(x, before, after, fill);
 }
 
+// Of an odd difference, the larger half is at the end.
+Tensor center_crop_pad_op(const Call& call) {
+  Tensor x = call.input(0);
+  const Shape sizes = call.indices(1);
+  const Axes axes = named_axes(call, x.rank());
+  call.require(sizes.size() == axes.size(), "there are {} sizes for {} axes", sizes.size(), axes.size());
+  call.require_possible(x.dtype(), sizes);
+
+  Exprs before(x.rank(), 0);
+  Exprs after(x.rank(), 0);
+  for (size_t i = 0; i < axes.size(); ++i) {
+    const int axis = axes[i];
+    const Expr growth = sizes[i] - x.dim(axis);
+    if (call.stages().holds(growth < 0)) {
+      x = slice(x, axis, -growth / 2, sizes[i]);
+    } else {
+      before[axis] = growth / 2;
+      after[axis] = growth - before[axis];
+    }
+  }
+  return pad(x, before, after, constant(x.dtype(), 0));
+}
+
 }  // namespace
 
 Exprs starts_of_parts(const Call& call, const Exprs& sizes, int axis) {
@@ -147,6 +170,7 @@ Exprs starts_of_parts(const Call& call, const Exprs& sizes, int axis) {
 Family slice_ops() {
   constexpr Parameter kList = maybe(kIntegerList);
   return {
+      {"CenterCropPad", center_crop_pad_op, {kAny, kIntegerList}, {"axes"}},
       {"Concat", concat_op, {repeated(kAny)}, {"axis"}},
       {"Pad", pad_op, {kAny, kList, maybe(kAny), kList}, {"mode", "pads", "value"}},
       {"Slice", slice_op, {kAny, kList, kList, kList, kList}, {"axes", "ends", "starts"}},

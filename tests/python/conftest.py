@@ -1,5 +1,7 @@
 import os
+from collections import Counter, defaultdict
 
+import numpy as np
 import pytest
 
 import kiln
@@ -31,3 +33,33 @@ def device(request):
     capfd = request.getfixturevalue("capfd")
     yield request.param
     vulkan_validation.assert_silent(capfd)
+
+
+@pytest.fixture
+def check(device):
+    """Compares a node's outputs with the given ones, or else with ONNX Runtime's."""
+
+    def compare(op, *expected, tolerance=1e-5):
+        for actual, wanted in zip(op.run(device), expected or op.by_runtime(), strict=True):
+            if actual.dtype.kind == "f":
+                np.testing.assert_allclose(actual, wanted, rtol=tolerance, atol=tolerance, strict=True)
+            else:
+                np.testing.assert_array_equal(actual, wanted, strict=True)
+
+    return compare
+
+
+def pytest_terminal_summary(terminalreporter):
+    """Counts, for each device, the outcomes of ONNX's deterministic node tests on plain tensors."""
+    counts = defaultdict(Counter)
+    for status in ["passed", "failed"]:
+        for report in terminalreporter.getreports(status):
+            if entry := dict(report.user_properties).get("node_suite"):
+                device, expected = entry
+                counts[device][expected if status == "passed" else "wrong"] += 1
+    for device, count in counts.items():
+        terminalreporter.write_line(
+            f"ONNX node tests on {device}: {count['passed']} of {count.total()} pass "
+            f"({count['passed'] / count.total():.1%}), {count['refused']} are refused, "
+            f"{count['disputed']} are disputed, {count['wrong']} are wrong"
+        )

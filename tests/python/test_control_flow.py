@@ -123,6 +123,29 @@ def test_scan_follows_axes_and_directions(device):
     check(turned, device, [{"start": normal(2), "x": normal(n, 2), "y": normal(2, n)} for n in (3, 5)])
 
 
+def test_scan_of_opset_8_has_a_batch_axis_and_a_length_for_each_entry(device):
+    step = helper.make_graph(
+        [helper.make_node("Sum", ["s", "item", "bias"], ["total"]), helper.make_node("Neg", ["total"], ["row"])],
+        "step",
+        [value("s", [2]), value("item", [2])],
+        [value("total", [2]), value("row", [2])],
+    )
+    node = helper.make_node("Scan", ["n", "start", "x"], ["last", "rows"], body=step, num_scan_inputs=1, directions=[1])
+    inputs = [value("n", [3], np.int64), value("start", [3, 2]), value("x", [3, 4, 2]), value("bias", [2])]
+    graph = helper.make_graph([node], "scan", inputs, [value("last", None), value("rows", None)])
+    model = kiln.load(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 8)]).SerializeToString(), device)
+    feeds = {"n": np.int64([4, 0, 2]), "start": normal(3, 2), "x": normal(3, 4, 2), "bias": normal(2)}
+
+    last, rows = feeds["start"].copy(), np.zeros((3, 4, 2), np.float32)
+    for entry, length in enumerate(feeds["n"]):
+        for t in range(length):
+            last[entry] += feeds["x"][entry, length - 1 - t] + feeds["bias"]
+            rows[entry, t] = -last[entry]
+    assert_all_close(model.run(feeds), [last, rows])
+    with pytest.raises(kiln.Error, match="more than the steps"):
+        model.run(feeds | {"n": np.int64([1, 5, 1])})
+
+
 def test_scan_of_nothing_gives_its_initial_state(device):
     last, sums, _ = kiln.load(scan(), device).run({"start": normal(2), "x": normal(0, 2), "y": normal(0, 2)})
     assert_all_close([last, sums], [normal(2), normal(0, 2)])

@@ -55,20 +55,6 @@ class Op:
         return ReferenceEvaluator(self.model).run(None, self.feeds)
 
 
-@pytest.fixture
-def check(device):
-    """Compares a node's outputs with the given ones, or else with ONNX Runtime's."""
-
-    def compare(op, *expected, tolerance=1e-5):
-        for actual, wanted in zip(op.run(device), expected or op.by_runtime(), strict=True):
-            if actual.dtype.kind == "f":
-                np.testing.assert_allclose(actual, wanted, rtol=tolerance, atol=tolerance, strict=True)
-            else:
-                np.testing.assert_array_equal(actual, wanted, strict=True)
-
-    return compare
-
-
 # ---- Elementwise ----
 
 

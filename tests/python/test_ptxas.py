@@ -47,8 +47,7 @@ def assemble(request, tmp_path):
 
 
 def is_sampled(case):
-    supported = nodes.is_within_scope(case.model) and not nodes.look_up(nodes.LIMITS, case)
-    return supported and zlib.crc32(case.name.encode()) % ONE_IN == 0
+    return nodes.is_supported(case) and zlib.crc32(case.name.encode()) % ONE_IN == 0
 
 
 @pytest.mark.parametrize("case", nodes.cases(is_sampled))

@@ -89,3 +89,13 @@ def test_each_trip_of_a_loop_has_its_own_numbers(attributes, device):
 def test_key_cannot_be_given():
     with pytest.raises(kiln.Error, match="has 1 inputs, but takes at most 0"):
         Op("RandomUniform", np.uint32([1, 2]), shape=[2]).run()
+
+
+def test_multinomial_follows_its_weights_and_skips_those_of_zero(device):
+    weights = np.float32([[0, 1, 3, 0, 4, 0], [5, 0, 0, 1, 1, 1]])
+    with np.errstate(divide="ignore"):
+        (y,) = Op("Multinomial", np.log(weights) + 500, sample_size=COUNT, seed=7.0).run(device)
+    assert y.dtype == np.int32
+    shares = np.array([np.bincount(row, minlength=6) / COUNT for row in y])
+    np.testing.assert_array_equal(shares == 0, weights == 0)
+    np.testing.assert_allclose(shares, weights / 8, atol=2 / math.sqrt(COUNT))
