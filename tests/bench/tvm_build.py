@@ -6,6 +6,7 @@ design space, and the kernels share the trials by how long they take.
 
 import os
 import sys
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -20,6 +21,9 @@ from tvm.s_tir import meta_schedule
 TARGET = tvm.target.Target(
     {"kind": "llvm", "mcpu": tvm.target.codegen.llvm_get_system_cpu(), "num-cores": len(os.sched_getaffinity(0))}
 )
+
+# Of processor time. Some random schedules take seconds to compile or to run.
+TUNING_SECONDS = 30
 
 
 def random_schedules(function: Any, most: int) -> Iterator[Any]:
@@ -43,7 +47,12 @@ def seconds(function: Any) -> float:
         for info in meta_schedule.arg_info.ArgInfo.from_prim_func(function)
     ]
     library = tvm.tirx.build(function.with_attr("global_symbol", "main"), TARGET)
-    return float(library.time_evaluator("main", tvm.cpu(), number=1, repeat=3)(*arguments).min)
+    times: list[float] = []
+    while len(times) < 20 and sum(times) < 0.02:
+        start = time.thread_time()
+        library["main"](*arguments)
+        times.append(time.thread_time() - start)
+    return min(times)
 
 
 @dataclass
@@ -56,9 +65,9 @@ class Search:
     def step(self) -> None:
         self.trials += 1
         candidate = next(self.candidates, self.best)
-        time = seconds(candidate)
-        if time < self.seconds:
-            self.best, self.seconds = candidate, time
+        taken = seconds(candidate)
+        if taken < self.seconds:
+            self.best, self.seconds = candidate, taken
 
 
 def tune(module: Any, trials: int) -> None:
@@ -67,7 +76,12 @@ def tune(module: Any, trials: int) -> None:
         for name, function in module.functions_items()
         if isinstance(function, tvm.tirx.PrimFunc)
     }
-    for _ in range(max(trials, len(searches))):
+    for search in searches.values():
+        search.step()
+    deadline = time.process_time() + TUNING_SECONDS
+    for _ in range(trials - len(searches)):
+        if time.process_time() > deadline:
+            break
         max(searches.values(), key=lambda search: search.seconds / (search.trials + 1)).step()
     for name, search in searches.items():
         module[name] = search.best.without_attr("global_symbol")
