@@ -6,6 +6,7 @@
 
 #include "compiler/expr/traverse.h"
 #include "compiler/ops/axes.h"
+#include "compiler/ops/float_sizes.h"
 
 namespace kiln::ops {
 namespace {
@@ -57,7 +58,8 @@ Exprs Call::indices(int input) const {
   const Tensor list = this->input(input);
   require(list.rank() <= 1, "input {} must be a vector", input);
   Exprs values;
-  for (const Expr& element : stages_.elements(list)) values.push_back(saturated(index_of(stages_, element)));
+  for (const Expr& element : stages_.elements(list))
+    values.push_back(saturated(index_of(stages_, with_exact_sizes(stages_, element))));
   return values;
 }
 

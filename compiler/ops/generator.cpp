@@ -2,6 +2,7 @@
 
 #include "compiler/expr/scalar.h"
 #include "compiler/ops/algebra.h"
+#include "compiler/ops/float_sizes.h"
 #include "compiler/ops/op.h"
 
 namespace kiln::ops {
@@ -30,21 +31,29 @@ Tensor constant_of_shape_op(const Call& call) {
   return full(call.stages(), shape, value);
 }
 
+Tensor whole_range(const Call& call, const Expr& start, const Expr& limit, const Expr& delta) {
+  const int64_t step = call.stages().pin(delta);
+  const Expr count = ceil_div(call.at_least_zero(step > 0 ? limit - start : start - limit), std::abs(step));
+  return call.stages().compute({count},
+                               [&](const Indices& at) { return cast(call.input(0).dtype(), start + at[0] * step); });
+}
+
 Tensor integer_range(const Call& call) {
   const auto operand = [&](int input) {
     const Expr value = call.indices(input)[0];
     if (!call.stages().holds(abs(value) < kBeyondAnySize)) fail(Status::Unsupported, "input {} reaches 2^41", input);
     return value;
   };
-  const Expr start = operand(0);
-  const int64_t step = call.stages().pin(operand(2));
-  const Expr distance = step > 0 ? operand(1) - start : start - operand(1);
-  const Expr count = ceil_div(call.at_least_zero(distance), std::abs(step));
-  return call.stages().compute({count},
-                               [&](const Indices& at) { return cast(call.input(0).dtype(), start + at[0] * step); });
+  return whole_range(call, operand(0), operand(1), operand(2));
 }
 
 Tensor float_range(const Call& call) {
+  const auto whole = [&](int input) {
+    return whole_number(call.stages(), call.stages().elements(call.input(input))[0]);
+  };
+  if (const auto start = whole(0), limit = whole(1), delta = whole(2); start && limit && delta)
+    return whole_range(call, *start, *limit, *delta);
+
   const DType dtype = call.input(0).dtype();
   const auto operand = [&](int input) { return constant(widened(dtype), call.reals(input)[0]); };
   const Expr count = max(cast(DType::Index, ceil((operand(1) - operand(0)) / operand(2))), 0);

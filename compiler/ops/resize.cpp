@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "compiler/ops/algebra.h"
+#include "compiler/ops/float_sizes.h"
 #include "compiler/ops/op.h"
 #include "compiler/ops/resample.h"
 
@@ -13,17 +14,20 @@ Stretch by_factor(int axis, const Expr& size, double scale) {
 }
 
 // The product is rounded to float32 before its floor is taken, so that 0.7 times 10 is 7.
+Expr scaled_size(const Call& call, const Expr& size, double scale) {
+  if (scale == std::floor(scale)) return size * static_cast<int64_t>(scale);
+  const Expr scaled = floor(cast(DType::Float32, size) * scale);
+  const std::optional<Expr> exact = whole_number(call.stages(), scaled);
+  return exact ? *exact : cast(DType::Index, call.pinned(scaled));
+}
+
 std::vector<Stretch> by_scales(const Call& call, const Axes& axes, const std::vector<double>& scales) {
   call.require(scales.size() == axes.size(), "there are {} scales for {} axes", scales.size(), axes.size());
   std::vector<Stretch> stretches;
   for (size_t i = 0; i < axes.size(); ++i) {
     const double scale = scales[i];
     call.require(scale > 0 && scale < (1 << 20), "the scale {} must be above 0 and below 2^20", scale);
-    const Expr size = call.input(0).dim(axes[i]);
-    const Expr scaled = scale == std::floor(scale)
-                            ? size * static_cast<int64_t>(scale)
-                            : cast(DType::Index, constant(DType::Float32, scale) * call.stages().pin(size));
-    stretches.push_back(by_factor(axes[i], scaled, scale));
+    stretches.push_back(by_factor(axes[i], scaled_size(call, call.input(0).dim(axes[i]), scale), scale));
   }
   return stretches;
 }

@@ -30,6 +30,7 @@ SENTENCES = [
 
 VOICE = ("rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx")
 SPEECH_RATE = 16_000
+PHONEMIZER = EspeakPhonemizer()  # each new one initializes eSpeak again, which can corrupt it
 
 
 def from_hub(repository: str, file: str) -> Path:
@@ -53,7 +54,7 @@ def pixels(images: list[Image.Image], height: int, width: int) -> Floats:
 def voice_feeds(text: str) -> Feeds:
     """With both noise scales at 0, so that the voice is deterministic."""
     settings = json.loads(from_hub(VOICE[0], VOICE[1] + ".json").read_text())
-    sentences = EspeakPhonemizer().phonemize(settings["espeak"]["voice"], text)
+    sentences = PHONEMIZER.phonemize(settings["espeak"]["voice"], text)
     ids = phonemes_to_ids([phoneme for sentence in sentences for phoneme in sentence], settings["phoneme_id_map"])
     return {"input": np.array([ids]), "input_lengths": np.array([len(ids)]), "scales": np.array([0, 1, 0], np.float32)}
 

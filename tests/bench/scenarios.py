@@ -191,5 +191,5 @@ def ocr_orient(run: Runner) -> list[int]:
     return read_lines(run, ocr_model("ch_ppocr_mobile_v2.0_cls_mobile"), [(1, 192), (6, 192)])
 
 
-PUBLISHED: list[Scenario] = [minilm, silero, silero_opset15, silero_sequence, ocr_detect, ocr_read, ocr_orient]
+PUBLISHED: list[Scenario] = [minilm, piper, silero, silero_opset15, silero_sequence, ocr_detect, ocr_read, ocr_orient]
 EXPORTED: list[Scenario] = [resnet18, vit, distilgpt2, whisper]

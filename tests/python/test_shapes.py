@@ -85,8 +85,45 @@ def test_integers_that_decide_a_shape_become_symbols(dtype, device):
     assert run_all(parse(SLICE.format(dtype)), device, feeds)[:6] == [1, 2, 2, 2, 3, 3]
 
 
+def sized_by(steps):
+    """A model whose result is as long as `size`, which the steps compute from `n`, the input's length as a float."""
+    return parse(f"""(float[length] x) => (y) <float[1] two = {{2}}, float[1] three = {{3}}, float[1] far = {{400}}> {{
+        shape = Shape(x)  n = Cast<to = 1>(shape)  {steps}  whole = Cast<to = 7>(size)  y = ConstantOfShape(whole) }}""")
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        "size = Div(n, three)",
+        "q = Div(n, three)  size = Ceil(q)",
+        "q = Div(n, two)  c = Ceil(q)  m = Mul(c, three)  d = Sub(m, n)  size = Max(d, two)",
+        "d = Sub(n, far)  q = Div(d, three)  t = Cast<to = 7>(q)  size = Neg(t)",
+        "s = Constant<value_float = 0.6>()  size = Mul(n, s)",
+        "s = Constant<value_float = 0.7>()  m = Mul(s, n)  size = Floor(m)",
+    ],
+)
+def test_sizes_computed_in_floats_share_a_plan(steps):
+    assert run_all(sized_by(steps), "cpu", [{"x": normal(n)} for n in range(10, 200)])[-1] == 2
+
+
+@pytest.mark.parametrize("rounding", ["Floor", "Ceil"])
+@pytest.mark.parametrize("factor", [0.6, 0.53, 0.59, 1.05, 1 / 3, 13 / 11, 1 / 41])
+def test_sizes_scaled_by_a_float_round_as_the_float_does(factor, rounding):
+    model = kiln.load(sized_by(f"s = Constant<value_float = {factor}>()  m = Mul(n, s)  size = {rounding}(m)"))
+    for n in [*range(2, 420), 2**23 + 1, 2**24 + 3]:
+        expected = getattr(np, rounding.lower())(np.float32(n) * np.float32(factor))
+        assert len(model.run({"x": np.empty(n, np.float32)})[0]) == expected
+
+
+def test_range_of_whole_floats_and_resize_by_a_fraction_share_a_plan(device):
+    model = parse("""(float[1, 1, n] x) => (y) <float[3] s = {1, 1, 0.75}, float zero = {0}, float one = {1}> {
+        small = Resize(x, , s)  size = Size(small)  limit = Cast<to = 1>(size)
+        ramp = Range(zero, limit, one)  y = Add(small, ramp) }""")
+    assert run_all(model, device, [{"x": normal(1, 1, n)} for n in range(10, 30)])[-1] == 2
+
+
 def test_size_that_no_symbol_can_follow_still_gives_right_results(device):
-    model = parse("(float[1, 1, n] x) => (y) <float[3] s = {1, 1, 0.63}> { y = Resize(x, , s) }")
+    model = parse("(float[1, 1, n] x) => (y) <float[3] s = {1, 1, 0.631234}> { y = Resize(x, , s) }")
     run_all(model, device, [{"x": normal(1, 1, n)} for n in (10, 13, 21, 10)])
 
 
