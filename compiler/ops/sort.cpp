@@ -13,7 +13,7 @@ namespace kiln::ops {
 namespace {
 
 // Up to this many keys, comparing all pairs is quicker than anything cleverer.
-constexpr int64_t kFew = 192;
+constexpr int64_t kFew = 448;
 constexpr int kDigitBits = 8;
 constexpr int64_t kDigits = 1 << kDigitBits;
 constexpr int64_t kBlock = 4096;
@@ -27,21 +27,25 @@ Tensor permute(const Tensor& x, const std::function<Expr(const Indices&)>& place
   return moved.write({at[0], index_near(place_of(at), x.dim(1))}, x(at));
 }
 
-// Each key's place is the number of those that go before it.
-Tensor sort_by_counting(const Tensor& keys) {
-  Stages& stages = keys.stages();
-  const Tensor places =
-      stages.reduce(keys.shape(), Shape{keys.dim(1)}, Combiner::Sum, [&](const Indices& at, const Indices& over) {
-        const Expr other = keys({at[0], over[0]});
-        return int32((other < keys(at)) | (eq(other, keys(at)) & (over[0] < at[1])));
-      });
-  return permute(stages.compute(keys.shape(), [](const Indices& at) { return int32(at[1]); }), places);
-}
-
 // An entry has what is left of its key in the upper half, and its first position in the lower.
 Expr entry_of(const Expr& key, const Expr& position) {
   return (cast(DType::UInt64, key) << 32) | cast(DType::UInt64, cast(DType::UInt32, position));
 }
+
+// Each key's place is the number of those that go before it.
+Tensor sort_by_counting(const Tensor& keys) {
+  Stages& stages = keys.stages();
+  const Tensor entries = stages.compute(keys.shape(), [&](const Indices& at) { return entry_of(keys(at), at[1]); });
+  const auto goes_before = [&](const Indices& other, const Indices& at) {
+    if (size_of(keys.dtype()) <= 4) return entries(other) < entries(at);
+    return (keys(other) < keys(at)) | (eq(keys(other), keys(at)) & (other[1] < at[1]));
+  };
+  const Tensor places =
+      stages.reduce(keys.shape(), Shape{keys.dim(1)}, Combiner::Sum,
+                    [&](const Indices& at, const Indices& over) { return int32(goes_before({at[0], over[0]}, at)); });
+  return permute(stages.compute(keys.shape(), [](const Indices& at) { return int32(at[1]); }), places);
+}
+
 Expr digit_of(const Expr& entry) { return index_near(int32(entry >> 32) & (kDigits - 1), kDigits); }
 
 // For each block of a row: the count of each digit, and then for each entry how many before it have its digit.
