@@ -14,3 +14,5 @@ add_executable(loader loader/loader.c)
 target_link_libraries(loader PRIVATE kiln_loader)
 target_compile_options(loader PRIVATE -pedantic)
 set_target_properties(loader PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+add_subdirectory(engine)

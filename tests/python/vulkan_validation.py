@@ -4,6 +4,8 @@ import gc
 import os
 import re
 
+MESSAGE = r"Validation (Error|Warning|Performance)"
+
 
 def enable():
     """For Vulkan instances that are made from now on. The loader skips a layer that is not installed."""
@@ -15,4 +17,4 @@ def assert_silent(capfd):
     """The layer prints what it finds, and finds leaks when a device is closed."""
     gc.collect(0)
     printed = capfd.readouterr().out
-    assert not re.search(r"Validation (Error|Warning|Performance)", printed), printed[:4000]
+    assert not re.search(MESSAGE, printed), printed[:4000]
