@@ -31,7 +31,7 @@ void deliver(Context& context, kiln_tensor* outputs) {
 void begin(Context& context, const kiln_tensor* inputs, size_t input_count, kiln_tensor* outputs, size_t output_count,
            int32_t flags) {
   if (context.is_running()) context.abandon();
-  if ((flags & ~(KILN_RUN_PROFILE | KILN_RUN_NO_COMPILE | KILN_RUN_FLUSH_DENORMALS)) != 0)
+  if ((flags & ~(KILN_RUN_PROFILE | KILN_RUN_TRACE | KILN_RUN_NO_COMPILE | KILN_RUN_FLUSH_DENORMALS)) != 0)
     fail(Status::InvalidArgument, "flags is {}, which has unknown bits", flags);
 
   const Program& program = context.model().program();
@@ -49,7 +49,8 @@ void begin(Context& context, const kiln_tensor* inputs, size_t input_count, kiln
     context.destination(output) = {static_cast<std::byte*>(wanted[i].data), wanted[i].size,
                                    api::is_on_device(wanted[i], program.outputs[output])};
   }
-  context.begin({.timed = (flags & KILN_RUN_PROFILE) != 0,
+  context.begin({.timed = (flags & (KILN_RUN_PROFILE | KILN_RUN_TRACE)) != 0,
+                 .traced = (flags & KILN_RUN_TRACE) != 0,
                  .may_compile = (flags & KILN_RUN_NO_COMPILE) == 0,
                  .flushes_denormals = (flags & KILN_RUN_FLUSH_DENORMALS) != 0});
 }
@@ -151,8 +152,13 @@ kiln_status kiln_context_profile(const kiln_context* context, size_t index, kiln
     const std::vector<Context::Timing>& timings = api::required(context, "context").context.timings();
     if (index >= timings.size())
       fail(Status::InvalidArgument, "there is no profile entry {}: the run has {}", index, timings.size());
-    const auto& [name, launches, nanoseconds, flops, bytes] = timings[index];
+    const auto& [name, launches, nanoseconds, flops, bytes, start] = timings[index];
     api::give(profile, "kiln_kernel_profile",
-              {.name = name.c_str(), .launches = launches, .nanoseconds = nanoseconds, .flops = flops, .bytes = bytes});
+              {.name = name.c_str(),
+               .launches = launches,
+               .nanoseconds = nanoseconds,
+               .flops = flops,
+               .bytes = bytes,
+               .start_nanoseconds = start});
   });
 }

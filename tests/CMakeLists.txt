@@ -13,6 +13,7 @@ add_test(NAME unit COMMAND unit_tests)
 
 add_subdirectory(abi)
 add_subdirectory(cuda)
+add_subdirectory(fuzz)
 add_subdirectory(vulkan)
 
 add_test(NAME package COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/test ${PROJECT_BINARY_DIR})

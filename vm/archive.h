@@ -63,6 +63,10 @@ class ArchiveReader {
       uint8_t is_there = 0;
       read(is_there);
       if (is_there != 0) read(value.emplace());
+    } else if constexpr (std::is_same_v<T, bool>) {
+      uint8_t byte = 0;
+      read(byte);
+      value = byte != 0;
     } else if constexpr (Flat<T>) {
       ensure(sizeof value <= rest_.size(), "an archive is whole");
       rest_.remove_prefix(rest_.copy(reinterpret_cast<char*>(&value), sizeof value));

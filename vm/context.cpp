@@ -38,6 +38,7 @@ void Context::begin(Options options) {
   check_inputs(program_, {slots_.data(), program_.inputs.size()});
   options_ = options;
   timings_.clear();
+  if (options.timed) began_ = std::chrono::steady_clock::now();
   cancellation_.stop_if_requested();
   for (Frame& frame : frames_) {
     frame.calls = 0;
@@ -209,7 +210,7 @@ void Context::enter_region(int index) {
     bind_output(region.outputs[i]);
   }
   arena_ = queue_->reserve(registers[plan.arena_bytes], registers[plan.scratch_bytes]);
-  if (options_.timed && !frame.first_timing) {
+  if (options_.timed && !options_.traced && !frame.first_timing) {
     frame.first_timing = timings_.size();
     for (const Plan::Site& site : plan.sites) timings_.push_back({site.name});
   }
@@ -287,9 +288,11 @@ bool Context::launch_in_batches(const Launch& whole, Frame& frame, int site_inde
 }
 
 void Context::submit(const Launch& launch, const Frame& frame, int site_index) {
-  if (!options_.timed || !frame.first_timing) return queue_->launch(launch);
+  if (!options_.traced && (!options_.timed || !frame.first_timing)) return queue_->launch(launch);
   const Plan::Site& site = frame.loaded->plan.sites[site_index];
-  Timing& timing = timings_[*frame.first_timing + site_index];
+  if (options_.traced && launch.first_task == 0) timings_.push_back({site.name});
+  Timing& timing = frame.first_timing ? timings_[*frame.first_timing + site_index] : timings_.back();
+  if (timing.launches == 0) timing.start = std::chrono::nanoseconds(std::chrono::steady_clock::now() - began_).count();
   timing.nanoseconds += queue_->time(launch);
   if (launch.first_task > 0) return;
   timing.launches += 1;

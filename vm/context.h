@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <memory>
 #include <span>
 #include <vector>
@@ -28,10 +29,12 @@ class Context {
     int64_t nanoseconds = 0;
     int64_t flops = 0;
     int64_t bytes = 0;
+    int64_t start = 0;  // of the first launch, in nanoseconds since the run began
   };
 
   struct Options {
     bool timed = false;
+    bool traced = false;      // a timed run then has a Timing for each launch
     bool may_compile = true;  // if not, a run that lacks a plan fails with NotReady
     bool flushes_denormals = false;
   };
@@ -174,6 +177,7 @@ class Context {
   std::vector<int64_t> size_arguments_;
   std::byte condition_{};
   Options options_;
+  std::chrono::steady_clock::time_point began_;
   Cancellation cancellation_;
   std::vector<Timing> timings_;
   std::unique_ptr<Queue> queue_;  // last, so that its work ends before the memory above goes

@@ -11,6 +11,11 @@ void ensure_below(int64_t index, size_t count, const char* invariant) {
   ensure(index >= 0 && static_cast<size_t>(index) < count, invariant);
 }
 
+void verify_type(DType dtype, int64_t rank) {
+  ensure(dtype_from_number(static_cast<int>(dtype)).has_value(), "a dtype exists");
+  ensure_below(rank, kMaxRank + 1, "a tensor has a rank that the ABI can carry");
+}
+
 // What one piece of code may refer to.
 struct Scope {
   size_t registers = 0;
@@ -88,13 +93,20 @@ void verify_constant(const Plan& plan, size_t index, const Program& program) {
 void verify(const Program& program) {
   const int ports = program.output_slot(program.outputs.size());
   ensure(ports <= program.slot_count, "inputs and outputs have slots");
+  for (const std::vector<Port>* side : {&program.inputs, &program.outputs}) {
+    for (const Port& port : *side)
+      verify_type(port.dtype.value_or(DType::Bool), port.shape ? std::ssize(*port.shape) : 0);
+  }
   verify_code(program.code, {.regions = program.regions.size(),
                              .first_slot = ports,
                              .slots = program.slot_count,
                              .stacks = program.stacks.size()});
   for (const Program::Stack& stack : program.stacks) {
     ensure(stack.slot >= ports && stack.slot < program.slot_count, "a stack has a slot of its own");
-    ensure(stack.when_empty.rank > 0 && stack.when_empty.dims[0] == 0, "an empty stack has no rows");
+    const Array& empty = stack.when_empty;
+    verify_type(empty.dtype, empty.rank);
+    ensure(empty.rank > 0 && empty.dims[0] == 0 && within_limits(empty.dtype, empty.shape()),
+           "an empty stack has no rows");
   }
   for (const Program::Region& region : program.regions) {
     for (const auto& input : region.inputs) ensure_below(input.slot, program.slot_count, "a slot exists");
@@ -109,12 +121,19 @@ void verify(const Plan& plan, const Program& program, int region) {
   ensure(plan.parameters.size() == program.regions[region].inputs.size() &&
              plan.results.size() == program.regions[region].outputs.size(),
          "a plan has its region's inputs and outputs");
+  for (const Plan::Parameter& parameter : plan.parameters) verify_type(parameter.dtype, parameter.rank);
   verify_code(plan.prologue,
               {.registers = plan.registers.size(), .inputs = plan.parameters, .roles = program.regions[region].inputs});
+  // Nothing could cancel a loop there.
+  for (int at = 0; at < plan.prologue.size(); ++at) {
+    const Instruction& instruction = plan.prologue[at];
+    const bool jumps = kOpcodes[static_cast<int>(instruction.opcode)].a == OperandKind::Label;
+    ensure(!jumps || instruction.a > at, "a prologue has no loop");
+  }
   verify_code(plan.body, {.registers = plan.registers.size(), .sites = plan.sites.size()});
   verify_registers(plan, {plan.arena_bytes, plan.scratch_bytes});
   for (const Plan::Result& result : plan.results) {
-    ensure(result.shape.size() <= kMaxRank, "a result has a rank that the ABI can carry");
+    verify_type(result.dtype, std::ssize(result.shape));
     verify_registers(plan, result.shape);
   }
   for (const Plan::Site& site : plan.sites) verify_site(plan, site);

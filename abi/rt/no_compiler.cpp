@@ -27,6 +27,13 @@ kiln_status kiln_model_load_file(kiln_runtime*, const char*, kiln_model** model,
 kiln_status kiln_model_load_memory(kiln_runtime*, const void*, size_t, kiln_model** model, kiln_error** error) {
   return refuse(__func__, error, model);
 }
+kiln_status kiln_model_load_with_reader(kiln_runtime*, const void*, size_t, kiln_read_callback, void*,
+                                        kiln_model** model, kiln_error** error) {
+  return refuse(__func__, error, model);
+}
+kiln_status kiln_survey_file(kiln_runtime*, const char*, kiln_text_callback, void*, kiln_error** error) {
+  return refuse(__func__, error);
+}
 kiln_status kiln_model_dump(kiln_model*, const kiln_tensor*, size_t, const char*, const char*, kiln_text_callback,
                             void*, kiln_error** error) {
   return refuse(__func__, error);

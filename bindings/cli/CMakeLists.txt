@@ -1,5 +1,5 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(kiln_cli ${sources})
 target_compile_definitions(kiln_cli PRIVATE FMT_HEADER_ONLY)
-target_link_libraries(kiln_cli PRIVATE kiln_cpp kiln)
+target_link_libraries(kiln_cli PRIVATE kiln_cpp kiln z)
 set_target_properties(kiln_cli PROPERTIES OUTPUT_NAME kiln RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

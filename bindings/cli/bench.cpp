@@ -7,11 +7,10 @@
 #include "inputs.h"
 #include "progress.h"
 #include "text.h"
+#include "trace.h"
 
 namespace kiln::cli {
 namespace {
-
-using Clock = std::chrono::steady_clock;
 
 // A sample times enough runs to last this long, so that reading the clock does not count.
 constexpr double kSampleNanoseconds = 20e3;
@@ -41,8 +40,8 @@ class Repeater {
     return nanoseconds_since(start) / static_cast<double>(runs);
   }
 
-  std::vector<kiln_kernel_profile> profile() {
-    context_.run(inputs_, outputs_, KILN_RUN_PROFILE);
+  std::vector<kiln_kernel_profile> profile(int32_t flag = KILN_RUN_PROFILE) {
+    context_.run(inputs_, outputs_, flag);
     return context_.profile();
   }
 
@@ -100,16 +99,33 @@ void print_kernel_table(const std::vector<kiln_kernel_profile>& kernels) {
   print_row(total);
 }
 
+void trace_runs(Repeater& repeater, Trace& trace) {
+  for (size_t run = 0; run < kFewestSamples; ++run) {
+    const Clock::time_point start = Clock::now();
+    const std::vector<kiln_kernel_profile> launches = repeater.profile(KILN_RUN_TRACE);
+    trace.add_phase("run", start);
+    trace.add_launches(launches, start);
+  }
+}
+
 }  // namespace
 
 void bench(const Options& options) {
+  Trace trace;
+  const Clock::time_point opened = Clock::now();
   const Runtime runtime = runtime_with_progress(options);
   const Model model(runtime, options.model);
+  trace.add_phase("load", opened);
   const Inputs inputs(model, options, Inputs::Missing::Generate);
 
   const Clock::time_point start = Clock::now();
   Repeater repeater(model, inputs.tensors());
   const double first_run = nanoseconds_since(start);
+  trace.add_phase("first run, with compiling", start);
+  if (!options.trace.empty()) {
+    trace_runs(repeater, trace);
+    trace.write(options.trace);
+  }
   const kiln_stats stats = model.stats();
   fmt::print("device     {}, threads: {}\n", printable(options.device), runtime.threads());
   fmt::print("first run  {}, of which compiling {} (kernels: {})\n", duration(first_run),

@@ -16,11 +16,12 @@ struct Options {
   std::string model;
   std::string device = "cpu";
   int32_t threads = 0;
-  std::vector<std::string> inputs;  // NAME=FILE.npy
+  std::vector<std::string> inputs;  // NAME=FILE.npy, NAME=FILE.npz or FILE.npz
   std::vector<std::string> shapes;  // NAME=1x3x224x224
   uint64_t seed = 0;
   std::string output;  // a folder
   double seconds = 1;
+  std::string trace;  // a file
   std::string target;
   std::string stage;
   bool clear = false;
@@ -29,6 +30,7 @@ struct Options {
 void run(const Options& options);
 void bench(const Options& options);
 void inspect(const Options& options);
+void survey(const Options& options);
 void cache(const Options& options);
 
 }  // namespace kiln::cli

@@ -5,8 +5,9 @@
 #include <charconv>
 #include <map>
 #include <random>
+#include <set>
 
-#include "npy.h"
+#include "array_files.h"
 #include "text.h"
 
 namespace kiln::cli {
@@ -30,6 +31,24 @@ std::map<size_t, std::string> by_input(const Model& model, const std::vector<std
     }
   }
   return values;
+}
+
+// An argument is NAME=FILE, or an archive whose arrays have the names of inputs. The first kind wins.
+std::map<size_t, Array> read_inputs(const Model& model, std::vector<std::string> arguments) {
+  std::set<std::string> names;
+  for (const kiln_value_info& info : model.inputs()) names.insert(info.name);
+  const auto is_archive = [&](const std::string& argument) {
+    const auto is_named = [&](const std::string& name) { return argument.starts_with(name + "="); };
+    return argument.ends_with(".npz") && std::ranges::none_of(names, is_named);
+  };
+  std::map<size_t, Array> arrays;
+  for (const std::string& argument : arguments) {
+    if (!is_archive(argument)) continue;
+    for (auto& [name, array] : read_arrays(argument, names)) arrays[model.find_input(name)] = std::move(array);
+  }
+  std::erase_if(arguments, is_archive);
+  for (const auto& [i, path] : by_input(model, arguments)) arrays[i] = read_array(path, model.inputs()[i].name);
+  return arrays;
 }
 
 std::vector<int64_t> parse_shape(const std::string& text) {
@@ -85,7 +104,7 @@ void generate(Array& array, std::mt19937_64& random) {
 
 Inputs::Inputs(const Model& model, const Options& options, Missing missing) {
   const std::vector<kiln_value_info> declared = model.inputs();
-  const std::map<size_t, std::string> files = by_input(model, options.inputs);
+  std::map<size_t, Array> files = read_inputs(model, options.inputs);
   const std::map<size_t, std::string> shapes = by_input(model, options.shapes);
 
   arrays_.resize(declared.size());
@@ -93,7 +112,7 @@ Inputs::Inputs(const Model& model, const Options& options, Missing missing) {
     if (files.contains(i)) throw UsageError(fmt::format("input \"{}\" has both a file and a shape", declared[i].name));
     arrays_[i] = {declared[i].dtype, parse_shape(shape)};
   }
-  for (const auto& [i, path] : files) arrays_[i] = read_npy(path);
+  for (auto& [i, array] : files) arrays_[i] = std::move(array);
 
   NamedSizes sizes;
   for (size_t i = 0; i < declared.size(); ++i) record_named_sizes(declared[i], arrays_[i].shape, sizes);

@@ -1,4 +1,4 @@
-// kiln inspect: what a model declares, or what the compiler makes of it.
+// kiln inspect: what the compiler makes of a model.
 #include <fmt/format.h>
 
 #include "commands.h"
@@ -7,14 +7,10 @@
 #include "text.h"
 
 namespace kiln::cli {
-namespace {
 
-void print_values(std::string_view heading, const std::vector<kiln_value_info>& values) {
-  fmt::print("{}\n", heading);
-  for (const kiln_value_info& info : values) fmt::print("  {}: {}\n", printable(info.name), describe(info));
-}
-
-void dump(const Model& model, const Options& options) {
+void inspect(const Options& options) {
+  if (options.stage.empty()) return survey(options);
+  const Model model(Runtime(options.device, options.threads), options.model);
   const Inputs inputs(model, options, Inputs::Missing::LeaveWithoutData);
   for (const auto& [name, text] : model.dump(inputs.tensors(), options.stage, options.target)) {
     if (options.output.empty()) {
@@ -24,18 +20,6 @@ void dump(const Model& model, const Options& options) {
       write_file(path, {text});
       fmt::print("{}\n", printable(path.string()));
     }
-  }
-}
-
-}  // namespace
-
-void inspect(const Options& options) {
-  const Model model(Runtime(options.device, options.threads), options.model);
-  if (options.stage.empty()) {
-    print_values("inputs", model.inputs());
-    print_values("outputs", model.outputs());
-  } else {
-    dump(model, options);
   }
 }
 

@@ -26,7 +26,7 @@ CLI::App* add_model_command(CLI::App& app, Options& options, const std::string& 
   command->callback([action, &options] { action(options); });
   command->add_option("model", options.model, "An ONNX file")->required()->type_name("MODEL");
   command->add_option("-i,--input", options.inputs, "An input's contents; those not given are generated")
-      ->type_name("NAME=FILE.npy")
+      ->type_name("NAME=FILE.npy | FILE.npz")
       ->allow_extra_args(false);
   command->add_option("--shape", options.shapes, "The shape of a generated input; free sizes are otherwise 1")
       ->type_name("NAME=1x3x224x224")
@@ -52,10 +52,12 @@ void define_commands(CLI::App& app, Options& options) {
   command->add_option("--seconds", options.seconds, "How long to time")
       ->capture_default_str()
       ->check(CLI::Range(0.0, 86400.0).description(""));
+  command->add_option("--trace", options.trace, "Write a timeline for Perfetto")->type_name("FILE.json");
 
-  command = add_model_command(app, options, "inspect", "Show inputs and outputs, or what the compiler makes", inspect);
+  command =
+      add_model_command(app, options, "inspect", "Say if a model will run, or dump what the compiler makes", inspect);
   CLI::Option* dump =
-      command->add_option("--dump", options.stage, "stages, schedule, tir, llvm, asm, ptx, spirv, spv or plan")
+      command->add_option("--dump", options.stage, "stages, schedule, tir, llvm, asm, ptx, spirv, spv, plan or dot")
           ->type_name("STAGE");
   command->add_option("--target", options.target, "What to compile for; by default the device")->needs(dump);
   command->add_option("-o,--output", options.output, "Write the dump to files here")->type_name("DIR")->needs(dump);

@@ -92,7 +92,9 @@ size_t column_major_index(size_t row_major_index, std::span<const int64_t> shape
   return index;
 }
 
-Array parse(std::string_view bytes) {
+}  // namespace
+
+Array parse_npy(std::string_view bytes) {
   const std::string_view header = take_header(bytes);
   const std::string_view descriptor = parse_descriptor(value_of(header, "descr"));
   const bool is_column_major = value_of(header, "fortran_order").starts_with("True");
@@ -108,17 +110,6 @@ Array parse(std::string_view bytes) {
     if (descriptor.front() == '>') std::reverse(element, element + width);
   }
   return array;
-}
-
-}  // namespace
-
-Array read_npy(const std::filesystem::path& path) {
-  const std::string bytes = read_file(path);
-  try {
-    return parse(bytes);
-  } catch (const std::runtime_error& error) {
-    throw std::runtime_error(fmt::format("{}: {}", path.string(), error.what()));
-  }
 }
 
 void write_npy(const std::filesystem::path& path, const kiln_tensor& tensor) {

@@ -8,7 +8,7 @@
 namespace kiln::cli {
 
 // Reads versions 1 to 3, in either order of axes and of bytes.
-Array read_npy(const std::filesystem::path& path);
+Array parse_npy(std::string_view bytes);
 
 void write_npy(const std::filesystem::path& path, const kiln_tensor& tensor);
 

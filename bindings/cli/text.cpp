@@ -17,11 +17,6 @@ size_t printable_length(std::string_view text) {
   return length <= text.size() && std::iswprint(character) ? length : 0;
 }
 
-std::string declared_size(const kiln_value_info& info, int axis) {
-  if (info.shape[axis] >= 0) return std::to_string(info.shape[axis]);
-  return *info.dim_names[axis] != '\0' ? printable(info.dim_names[axis]) : "?";
-}
-
 }  // namespace
 
 std::string printable(std::string_view text, std::string_view kept) {
@@ -36,14 +31,6 @@ std::string printable(std::string_view text, std::string_view kept) {
     text.remove_prefix(std::max<size_t>(length, 1));
   }
   return result;
-}
-
-std::string describe(const kiln_value_info& info) {
-  const char* dtype = info.dtype != 0 ? kiln_dtype_name(info.dtype) : "?";
-  if (info.rank < 0) return fmt::format("{}[...]", dtype);
-  std::vector<std::string> sizes(info.rank);
-  for (int axis = 0; axis < info.rank; ++axis) sizes[axis] = declared_size(info, axis);
-  return fmt::format("{}[{}]", dtype, fmt::join(sizes, ", "));
 }
 
 std::string describe(const kiln_tensor& tensor) {

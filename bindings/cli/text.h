@@ -12,8 +12,7 @@ namespace kiln::cli {
 // \x1b, except for the characters in `kept`. The locale must be a UTF-8 one.
 std::string printable(std::string_view text, std::string_view kept = "");
 
-// Such as "float32[batch, 3, ?]".
-std::string describe(const kiln_value_info& info);
+// Such as "float32[1, 3]".
 std::string describe(const kiln_tensor& tensor);
 
 // Such as "12.3 us".

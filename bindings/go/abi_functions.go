@@ -25,6 +25,8 @@ var (
 
 	kilnModelLoadFile       = declare("kiln_model_load_file", 4)
 	kilnModelLoadMemory     = declare("kiln_model_load_memory", 5)
+	kilnModelLoadWithReader = declare("kiln_model_load_with_reader", 7)
+	kilnSurveyFile          = declare("kiln_survey_file", 5)
 	kilnModelRetain         = declare("kiln_model_retain", 1)
 	kilnModelRelease        = declare("kiln_model_release", 1)
 	kilnModelInputCount     = declare("kiln_model_input_count", 1)

@@ -90,12 +90,13 @@ type cStats struct {
 }
 
 type cKernelProfile struct {
-	structSize  uintptr
-	name        *byte
-	launches    int64
-	nanoseconds int64
-	flops       int64
-	bytes       int64
+	structSize       uintptr
+	name             *byte
+	launches         int64
+	nanoseconds      int64
+	flops            int64
+	bytes            int64
+	startNanoseconds int64
 }
 
 type cVulkanDevice struct {

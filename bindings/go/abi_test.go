@@ -99,7 +99,7 @@ func TestConstantsHaveTheValuesOfC(t *testing.T) {
 
 		"MAX_RANK": MaxRank, "MEMORY_HOST": HostMemory, "MEMORY_DEVICE": DeviceMemory,
 		"DEVICE_CPU": DeviceCPU, "DEVICE_CUDA": DeviceCUDA, "DEVICE_OTHER": DeviceOther,
-		"RUN_PROFILE": Profile, "RUN_NO_COMPILE": NoCompile, "RUN_FLUSH_DENORMALS": FlushDenormals,
+		"RUN_PROFILE": Profile, "RUN_TRACE": Trace, "RUN_NO_COMPILE": NoCompile, "RUN_FLUSH_DENORMALS": FlushDenormals,
 
 		"VULKAN_FLOAT64": VulkanFloat64, "VULKAN_STORAGE_16BIT": VulkanStorage16Bit, "VULKAN_STORAGE_8BIT": VulkanStorage8Bit,
 		"VULKAN_FULL_SUBGROUPS": VulkanFullSubgroups, "VULKAN_FLOAT_CONTROLS": VulkanFloatControls,

@@ -18,6 +18,7 @@ const (
 	Profile        Flag = 1 // time each kernel, for Context.Profile
 	NoCompile      Flag = 2 // neither build a plan nor wait for one, but fail with ErrNotReady
 	FlushDenormals Flag = 4 // CPU kernels take and give denormals as 0
+	Trace          Flag = 8 // like Profile, but with an entry for each single launch
 )
 
 func union(flags []Flag) (bits Flag) {
@@ -136,12 +137,14 @@ type KernelProfile struct {
 	Launches int64
 	Time     time.Duration
 	Flops    int64
-	Bytes    int64 // of the tensors that it reads and writes
+	Bytes    int64         // of the tensors that it reads and writes
+	Start    time.Duration // from the start of the run to that of its first launch
 }
 
 // Profile gives the kernels of the latest run in launch order. There are none unless it had the flag [Profile].
 func (c *Context) Profile() ([]KernelProfile, error) {
 	return list(&c.handle, kilnContextProfileCount, kilnContextProfile, func(raw *cKernelProfile) KernelProfile {
-		return KernelProfile{goString(raw.name), raw.launches, time.Duration(raw.nanoseconds), raw.flops, raw.bytes}
+		return KernelProfile{goString(raw.name), raw.launches, time.Duration(raw.nanoseconds), raw.flops, raw.bytes,
+			time.Duration(raw.startNanoseconds)}
 	})
 }

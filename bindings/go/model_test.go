@@ -1,6 +1,7 @@
 package kiln_test
 
 import (
+	"errors"
 	"os"
 	"strings"
 	"testing"
@@ -19,6 +20,24 @@ func TestAModelDescribesItself(t *testing.T) {
 		expect(t, must(model.FindInput("pixels")), 0)
 		expectError(t, errorOf(model.FindInput("image")), kiln.ErrInvalidArgument, `"pixels"`)
 	}
+}
+
+func TestAReaderSuppliesExternalData(t *testing.T) {
+	const folder = "../../tests/exports/"
+	runtime, onnx := newRuntime(t), must(os.ReadFile(folder+"dynamo_external.onnx"))
+	model := must(runtime.LoadBytesWith(onnx, func(location string, offset uint64, buffer []byte) error {
+		expect(t, copy(buffer, must(os.ReadFile(folder + location))[offset:]), len(buffer))
+		return nil
+	}))
+	defer model.Close()
+	err := errorOf(runtime.LoadBytesWith(onnx, func(string, uint64, []byte) error { return os.ErrPermission }))
+	expect(t, errors.Is(err, kiln.ErrIO) && errors.Is(err, os.ErrPermission), true)
+}
+
+func TestASurveyDescribesAFile(t *testing.T) {
+	lines := must(newRuntime(t).Survey(digitsPath))
+	expect(t, lines["input"], []string{"pixels: float32[batch, 1, 8, 8]"})
+	expect(t, len(lines["obstacle"]), 0)
 }
 
 func TestABadSourceIsRefused(t *testing.T) {

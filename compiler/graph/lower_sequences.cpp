@@ -90,7 +90,7 @@ void SequenceLowering::lower_sequence_op(const Expander& e, const SequenceCode& 
     return define(output, {std::move(items)});
   }
   if (node.op == "SplitToSequence") {
-    const bool keeps_axis = maybe_operand(1) != kNoValue || e.integer("keepdims", 1) != 0;
+    const bool keeps_axis = e.integer("keepdims", 1) != 0;
     return define(output, {code.split({operand(0), maybe_operand(1), e.integer("axis", 0), keeps_axis})});
   }
 

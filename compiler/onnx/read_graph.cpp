@@ -21,6 +21,12 @@ std::string_view label_of(const NodeMessage& node) {
   return outputs.empty() ? node.bytes(NodeField::OpType) : outputs.front();
 }
 
+// All that is made from a node copies its name.
+std::string shortened(const std::string& name) {
+  constexpr size_t kLongest = 256;
+  return name.size() <= kLongest ? name : "..." + name.substr(name.size() - kLongest);
+}
+
 std::vector<ValueId> find_operands(const NodeMessage& node, NodeField field, const Scope& scope) {
   std::vector<ValueId> ids;
   for (const Bytes name : node.all<Bytes>(field)) ids.push_back(name.empty() ? kNoValue : scope.find("value", name));
@@ -73,7 +79,7 @@ class GraphReader {
       attempt([&] { result.outputs.back().port = read_output_port(bytes); });
     }
     sort_nodes(result.nodes, graph_.values);
-    result.captures = captures_of(result);
+    if (subgraph_depth_ > 0) result.captures = captures_of(result);
     return result;
   }
 
@@ -87,7 +93,7 @@ class GraphReader {
   }
 
   void add_constant(Bytes bytes, Bytes named_tensor, decltype(read_tensor) read, Scope& scope) {
-    const ValueId id = define(Message<TensorField>(named_tensor).bytes(TensorField::Name), scope);
+    const ValueId id = scope.define(Message<TensorField>(named_tensor).bytes(TensorField::Name));
     graph_.values[id].constant.emplace();
     attempt([&] { graph_.values[id].constant = read(bytes, storage_).array; });
   }
@@ -96,14 +102,9 @@ class GraphReader {
   void add_input(Bytes bytes, Scope& scope, Subgraph& subgraph) {
     const std::string_view name = read_port_name(bytes);
     if (scope.has_own(name) && graph_.values[scope.find("input", name)].constant) return;
-    if (subgraph_depth_ > 0) return subgraph.inputs.push_back(define(name, scope));
-    graph_.inputs.push_back({.value = define(name, scope)});
+    if (subgraph_depth_ > 0) return subgraph.inputs.push_back(scope.define(name));
+    graph_.inputs.push_back({.value = scope.define(name)});
     attempt([&] { graph_.inputs.back().port = read_input_port(bytes); });
-  }
-
-  ValueId define(std::string_view name, Scope& scope) {
-    storage_.allowance.add_bytes(scope.frame().prefix.size());
-    return scope.define(name);
   }
 
   static ValueId find_result(std::string_view name, const Scope& scope) {
@@ -123,7 +124,7 @@ class GraphReader {
         if (const auto result = results.extract(name)) {
           scope.bind(name, result.mapped());
         } else if (!name.empty()) {
-          define(name, scope);
+          scope.define(name);
         }
       }
     }
@@ -140,8 +141,7 @@ class GraphReader {
     const std::string_view domain = message.bytes(NodeField::Domain);
     const std::string_view op = message.bytes(NodeField::OpType);
     if (op.empty()) fail(Status::InvalidModel, "it has no op type");
-    storage_.allowance.add_bytes(scope.frame().prefix.size());
-    Node node{.name = scope.frame().prefix + text_of(label_of(message)),
+    Node node{.name = shortened(scope.frame().prefix + text_of(label_of(message))),
               .op = text_of(qualified_op(domain, op)),
               .inputs = find_operands(message, NodeField::Input, scope),
               .outputs = find_operands(message, NodeField::Output, scope)};
@@ -209,7 +209,6 @@ class GraphReader {
       const ValueId result = find_result(function.outputs[i], scope);
       if (result == call.outputs[i] && !unmade.contains(function.outputs[i])) continue;
       storage_.allowance.add_node(true);
-      storage_.allowance.add_bytes(call.name.size());
       nodes.push_back({call.name, "Identity", kOpsetOfExpansions, {result}, {call.outputs[i]}});
     }
     --call_depth_;

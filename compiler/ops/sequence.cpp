@@ -65,8 +65,9 @@ Tensor split_part_op(const Call& call) {
     const int64_t part = call.stages().pin(index);
     return slice(x, axis, starts_of_parts(call, sizes, axis)[part], sizes[part]);
   }
-  if (!call.flag("keepdims", true)) return take(x, axis, index);
   const Expr size = part_size(call);
+  // ONNX says to ignore "keepdims" if a size is given, but PyTorch exports unbind as a size of 1 without the axis.
+  if (!call.flag("keepdims", true) && call.stages().holds(eq(size, 1))) return take(x, axis, index);
   const Expr rest = x.dim(axis) - index * size;
   return slice(x, axis, index * size, call.stages().holds(size <= rest) ? size : rest);
 }

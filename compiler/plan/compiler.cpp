@@ -7,7 +7,9 @@
 
 #include "compiler/expr/traverse.h"
 #include "compiler/ops/registry.h"
+#include "compiler/plan/drawing.h"
 #include "compiler/plan/emit.h"
+#include "compiler/plan/folding_limit.h"
 #include "compiler/plan/grouping.h"
 #include "compiler/plan/layout.h"
 #include "compiler/plan/long_reductions.h"
@@ -58,14 +60,15 @@ std::string kernel_text(const PlannedLaunch& launch, const Backend& backend, std
   if (stage == "tir") return tir::to_string(launch.kernel);
   if (std::optional<std::string> text = backend.listing(tir::prepare_for_codegen(launch.kernel), stage))
     return *std::move(text);
-  fail(Status::InvalidArgument, "there is no stage \"{}\": this target has stages, schedule, tir, {} and plan", stage,
-       backend.listing_stages());
+  fail(Status::InvalidArgument, "there is no stage \"{}\": this target has stages, schedule, tir, {}, plan and dot",
+       stage, backend.listing_stages());
 }
 
 }  // namespace
 
 struct Compiler::Planned {
   Stages stages;
+  Dataflow flow;
   std::vector<PlannedLaunch> launches;
   Plan plan;
   std::vector<const PlannedLaunch*> kernels;  // a launch of each of the plan's kernels
@@ -94,7 +97,7 @@ std::unique_ptr<Compiler::Planned> Compiler::plan(const Signature& signature, Sy
   Stages& stages = planned->stages;
   const SizeOracle holds = [&](const Expr& condition) { return stages.holds(condition); };
   const std::vector<FusedStage> fused = fuse(stages, boundary.outputs);
-  Dataflow flow = build_dataflow(stages, fused, boundary.outputs);
+  Dataflow& flow = planned->flow = build_dataflow(stages, fused, boundary.outputs);
   // A host that declares a range is promised that no size within it compiles.
   if (std::ranges::none_of(signature.free, &FreeSize::is_declared)) guard_short_reductions(flow, holds);
   limit_operands(flow, limits.buffers);
@@ -102,6 +105,7 @@ std::unique_ptr<Compiler::Planned> Compiler::plan(const Signature& signature, Sy
   adapt_nests(flow, rules);
   const std::vector<Group> groups = form_groups(flow, rules, limits.buffers);
   planned->launches = plan_launches(groups, backend, holds, flow);
+  check_folding(planned->launches, flow, program());
   const Arena arena = plan_arena(planned->launches, flow, limits, holds);
   Emitted emitted = emit_plan(graph_, parameters_of(program().regions[signature.region], signature), boundary,
                               stages.guards(), flow, planned->launches, arena);
@@ -152,6 +156,11 @@ Plan Compiler::dump(const Signature& signature, const Backend& backend, std::str
   if (stage == "stages" || stage == "plan") {
     sink(fmt::format("region{}.{}", signature.region, stage),
          stage == "plan" ? to_string(planned->plan) : to_string(planned->stages));
+    return std::move(planned->plan);
+  }
+  if (stage == "dot") {
+    sink(fmt::format("region{}.dot", signature.region),
+         draw_plan(graph_, partition_.regions[signature.region], planned->plan, planned->launches, planned->flow));
     return std::move(planned->plan);
   }
   for (size_t k = 0; k < planned->kernels.size(); ++k) {

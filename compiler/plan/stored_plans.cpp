@@ -50,6 +50,18 @@ Digest digest_of(const Graph& graph, const Partition& partition) {
 
 }  // namespace
 
+std::optional<StoredPlan> read_stored_plan(std::string_view bytes, const Program& program, const Signature& signature) {
+  StoredPlan stored;
+  try {
+    ArchiveReader{bytes}(stored.plan, stored.kernels);
+    verify(stored.plan, program, signature.region);
+  } catch (const Error&) {
+    return std::nullopt;  // damage that the checksum missed
+  }
+  if (stored.kernels.size() != stored.plan.kernel_count || !serves(stored.plan, signature.inputs)) return std::nullopt;
+  return stored;
+}
+
 StoredPlans::StoredPlans(const Graph& graph, const Partition& partition, const Backend& backend, DiskCache disk)
     : program_(partition.program), disk_(uses_host_ops(graph) ? DiskCache() : std::move(disk)) {
   const Digest model = disk_.is_on() ? digest_of(graph, partition) : Digest();
@@ -66,15 +78,8 @@ std::vector<std::string> StoredPlans::keys_of(const Signature& signature) const 
 std::optional<StoredPlan> StoredPlans::load(const Signature& signature) const {
   for (const std::string& key : keys_of(signature)) {
     const std::optional<std::string> bytes = disk_.load(key);
-    if (!bytes) continue;
-    StoredPlan stored;
-    try {
-      ArchiveReader{*bytes}(stored.plan, stored.kernels);
-      verify(stored.plan, program_, signature.region);
-    } catch (const Error&) {
-      continue;  // damage that the checksum missed
-    }
-    if (stored.kernels.size() == stored.plan.kernel_count && serves(stored.plan, signature.inputs)) return stored;
+    if (std::optional<StoredPlan> stored = bytes ? read_stored_plan(*bytes, program_, signature) : std::nullopt)
+      return stored;
   }
   return std::nullopt;
 }

@@ -18,6 +18,9 @@ struct StoredPlan {
   std::vector<Digest> kernels;  // their identities
 };
 
+// The plan in an entry of the cache, if it is sound and serves the signature's inputs.
+std::optional<StoredPlan> read_stored_plan(std::string_view bytes, const Program& program, const Signature& signature);
+
 // One model's plans in the disk cache, which spare a later process the planning as well as the compiling.
 //
 // A plan refers to weights by number, and its packings are made anew from the model at hand. But the elements that

@@ -58,6 +58,23 @@ TEST_CASE_FIXTURE(Loader, "external data loads from a path but not from memory")
   check_failure(refused_bytes(onnx.bytes()), KILN_UNSUPPORTED, {"bias.bin"});
 }
 
+TEST_CASE_FIXTURE(Loader, "a callback supplies the external data of a model in memory") {
+  OnnxModel onnx = biased_relu();
+  onnx.initializers = {external_tensor("bias", {2}, {{"location", "bias.bin"}, {"offset", "4"}})};
+  const std::string bytes = onnx.bytes();
+  std::string file = bytes_of(Floats{9, 1, -1});
+  const kiln_read_callback read = [](void* user, const char* location, uint64_t offset, void* to, size_t size) {
+    CHECK(std::string(location) == "bias.bin");
+    return static_cast<std::string*>(user)->copy(static_cast<char*>(to), size, offset) == size ? 0 : 1;
+  };
+  kiln_model* model = nullptr;
+  must(kiln_model_load_with_reader, runtime.get(), bytes.data(), bytes.size(), read, &file, &model);
+  file.resize(8);
+  check_is_biased_relu({model, kiln_model_release});
+  check_failure(refused(kiln_model_load_with_reader, bytes.data(), bytes.size(), read, &file), KILN_IO_ERROR,
+                {"\"bias\"", "bias.bin", "8 bytes from offset 4"});
+}
+
 TEST_CASE_FIXTURE(Loader, "a missing, empty, truncated or foreign file is refused with its path and the cause") {
   const std::string missing = folder.path() / "missing.onnx";
   check_failure(refused_file(missing), KILN_IO_ERROR, {missing, "No such file"});

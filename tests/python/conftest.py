@@ -36,6 +36,11 @@ def device(request):
 
 
 @pytest.fixture
+def in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
 def check(device):
     """Compares a node's outputs with the given ones, or else with ONNX Runtime's."""
 

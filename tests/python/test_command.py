@@ -11,22 +11,12 @@ import pytest
 from onnx import helper
 
 import kiln
+from command_line import command
 from tiny_models import DTYPES, ROOT, difference, identity, product, serialize, value
 
 CUBE = np.arange(24, dtype=np.float32).reshape(2, 3, 4)
 
-
-@pytest.fixture(autouse=True)
-def in_scratch_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
-def command(*arguments, model=None, code=0):
-    if model is not None:
-        Path("m.onnx").write_bytes(model)
-    result = subprocess.run([ROOT / "build/kiln", *arguments], capture_output=True, text=True, timeout=120)
-    assert result.returncode == code, result.stderr
-    return result
+pytestmark = pytest.mark.usefixtures("in_scratch_folder")
 
 
 def npy(array, version=None):
@@ -160,13 +150,7 @@ def test_control_characters_in_names_do_not_reach_the_terminal(arguments, code):
     assert shown.replace("\n", "").isprintable()
 
 
-def test_inspect_lists_inputs_and_outputs():
-    assert command("inspect", "m.onnx", model=identity(("batch", None, 3), np.int8)).stdout == (
-        "inputs\n  x: int8[batch, ?, 3]\noutputs\n  y: int8[batch, ?, 3]\n"
-    )
-
-
-@pytest.mark.parametrize("stage", ["stages", "schedule", "tir", "llvm", "asm", "plan"])
+@pytest.mark.parametrize("stage", ["stages", "schedule", "tir", "llvm", "asm", "plan", "dot"])
 def test_inspect_dumps_the_same_to_files_as_to_the_terminal(stage):
     shown = command("inspect", "m.onnx", "--dump", stage, model=difference()).stdout
     listed = command("inspect", "m.onnx", "--dump", stage, "--target", "cpu", "--output", "dump").stdout
@@ -215,6 +199,7 @@ def test_devices_lists_what_python_sees():
     ],
 )
 def test_failure_exits_with_1_and_wrong_usage_with_2(arguments, code, cause):
+    np.save("a.npy", CUBE)
     result = command(*arguments.split(), model=difference(), code=code)
     assert cause in result.stderr
     assert not result.stdout

@@ -69,6 +69,13 @@ TEST_SUITE("verifier") {
     check_refusal("a slot exists", [](Example& e) { e.program.code = {{Opcode::Swap, 0, 1}}; });
   }
 
+  TEST_CASE("a prologue ends, and types are possible") {
+    check_refusal("no loop", [](Example& e) { e.plan.prologue = {{Opcode::Jump, 0}}; });
+    check_refusal("a rank", [](Example& e) { e.plan.parameters[0].rank = -1; });
+    check_refusal("a rank", [](Example& e) { e.program.inputs[0].shape.emplace(kMaxRank + 1); });
+    check_refusal("a dtype exists", [](Example& e) { e.plan.results[0].dtype = DType::Index; });
+  }
+
   TEST_CASE("sites, constants and slots refer to something") {
     check_refusal("a kernel exists", [](Example& e) { e.plan.sites[0].kernel = 1; });
     check_refusal("a buffer exists", [](Example& e) { e.plan.sites[0].buffers[2].index = 1; });

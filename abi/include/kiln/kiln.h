@@ -227,6 +227,24 @@ KILN_API kiln_status kiln_model_load_file(kiln_runtime* runtime, const char* pat
 /* The same from memory. The bytes are copied. */
 KILN_API kiln_status kiln_model_load_memory(kiln_runtime* runtime, const void* data, size_t size, kiln_model** model,
                                             kiln_error** error);
+
+/* Fills `destination` with `size` bytes of the file at `location`, from `offset` on, and returns 0; any other result
+ * fails the load with KILN_IO_ERROR. The location is a relative path with no "..". It is called during the load, on
+ * that thread, and must not throw or jump out. */
+typedef int32_t (*kiln_read_callback)(void* user, const char* location, uint64_t offset, void* destination,
+                                      size_t size);
+
+/* kiln_model_load_memory for a model with external data, which the callback is asked for tensor by tensor. */
+KILN_API kiln_status kiln_model_load_with_reader(kiln_runtime* runtime, const void* data, size_t size,
+                                                 kiln_read_callback read, void* user, kiln_model** model,
+                                                 kiln_error** error);
+
+/* Describes a well-formed file for a person to read, whether or not it loads. Each call of the callback has one line,
+ * under the name "format", "input", "output", "op" or "obstacle". An obstacle is something that kiln lacks or cannot
+ * find. A model with none loads, though an op may still meet a limit of its own once its shapes are known. */
+KILN_API kiln_status kiln_survey_file(kiln_runtime* runtime, const char* path, kiln_text_callback callback, void* user,
+                                      kiln_error** error);
+
 KILN_API void kiln_model_retain(kiln_model* model);
 KILN_API void kiln_model_release(kiln_model* model);
 
@@ -286,9 +304,10 @@ KILN_API kiln_status kiln_model_needs(kiln_model* model, const kiln_tensor* inpu
                                       kiln_tensor* outputs, size_t output_count, kiln_needs* needs, kiln_error** error);
 
 /* Shows what kiln_model_prepare would build for a target, which need not be present; null is the model's own.
- * The stage is "stages", "schedule", "tir", "plan" or one of the target's own: "llvm" and "asm" for a CPU, "llvm" and
- * "ptx" for CUDA, "spirv" and the binary "spv" for Vulkan. The callback gets a file name, which holds only letters,
- * digits, '_' and '.', and that file's text: one for each kernel where the stage has kernels. */
+ * The stage is "stages", "schedule", "tir", "plan", "dot" (the plan, for Graphviz) or one of the target's own: "llvm"
+ * and "asm" for a CPU, "llvm" and "ptx" for CUDA, "spirv" and the binary "spv" for Vulkan. The callback gets a file
+ * name, which holds only letters, digits, '_' and '.', and that file's text: one for each kernel where the stage has
+ * kernels. */
 KILN_API kiln_status kiln_model_dump(kiln_model* model, const kiln_tensor* inputs, size_t input_count,
                                      const char* target, const char* stage, kiln_text_callback callback, void* user,
                                      kiln_error** error);
@@ -342,6 +361,7 @@ KILN_API size_t kiln_context_output_count(const kiln_context* context);
 #define KILN_RUN_PROFILE 1         /* time each kernel, for kiln_context_profile */
 #define KILN_RUN_NO_COMPILE 2      /* neither build a plan nor wait for one, but fail with KILN_NOT_READY */
 #define KILN_RUN_FLUSH_DENORMALS 4 /* CPU kernels take and give denormals as 0; no thread stays in that mode */
+#define KILN_RUN_TRACE 8           /* like KILN_RUN_PROFILE, but with an entry for each single launch */
 
 /* Runs the model, compiling first if these shapes are new. Inputs and outputs come in the model's order, but for
  * states.
@@ -382,11 +402,12 @@ typedef struct kiln_kernel_profile {
   const char* name; /* the rule and the nodes that it computes; valid until the context's next run or release */
   int64_t launches;
   int64_t nanoseconds;
-  int64_t flops; /* arithmetic operations, a multiply-add counting as two */
-  int64_t bytes; /* of the tensors that it reads and writes */
+  int64_t flops;             /* arithmetic operations, a multiply-add counting as two */
+  int64_t bytes;             /* of the tensors that it reads and writes */
+  int64_t start_nanoseconds; /* from the start of the run to that of its first launch */
 } kiln_kernel_profile;
 
-/* The entries of the latest run, in launch order. There are none unless it had KILN_RUN_PROFILE. */
+/* The entries of the latest run, in launch order. There are none unless it was profiled or traced. */
 KILN_API size_t kiln_context_profile_count(const kiln_context* context);
 KILN_API kiln_status kiln_context_profile(const kiln_context* context, size_t index, kiln_kernel_profile* profile,
                                           kiln_error** error);

@@ -1,5 +1,5 @@
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Protocol, TypeAlias, overload
 
 import numpy as np
@@ -25,7 +25,12 @@ class Runtime:
     @property
     def cache(self) -> CacheInfo: ...
     def clear_cache(self) -> None: ...
-    def load(self, path_or_bytes: str | os.PathLike[str] | bytes | bytearray | memoryview) -> Model: ...
+    def load(
+        self,
+        path_or_bytes: str | os.PathLike[str] | bytes | bytearray | memoryview,
+        *,
+        external_data: Callable[[str, int, int], bytes] | None = None,
+    ) -> Model: ...
     def build(self, graph: Graph) -> Model: ...
     def register(self, name: str, op: Op) -> None: ...
 

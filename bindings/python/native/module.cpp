@@ -28,13 +28,27 @@ void raise_as_kiln_error(const std::exception_ptr& exception, void* /*payload*/)
 
 nb::object pickling(const char* function) { return nb::module_::import_("kiln._pickling").attr(function); }
 
-Model read_model(const Runtime& runtime, nb::handle path_or_bytes) {
+DataReader reader_of(nb::handle read) {
+  return [read](const std::string& location, uint64_t offset, std::span<std::byte> destination) {
+    const nb::gil_scoped_acquire gil;
+    const nb::bytes data(read(decode(location.c_str()), offset, destination.size()));
+    if (data.size() != destination.size()) {
+      throw Error(KILN_IO_ERROR, nb::str("external_data gave {} bytes of {!r}, and was asked for {}")
+                                     .format(data.size(), decode(location.c_str()), destination.size())
+                                     .c_str());
+    }
+    std::copy_n(static_cast<const std::byte*>(data.data()), data.size(), destination.data());
+  };
+}
+
+Model read_model(const Runtime& runtime, nb::handle path_or_bytes, nb::handle external_data) {
   if (nb::isinstance<nb::bytes>(path_or_bytes)) {
     const auto bytes = nb::borrow<nb::bytes>(path_or_bytes);
     const std::span contents(static_cast<const std::byte*>(bytes.data()), bytes.size());
     const ReleasedGil released;
-    return {runtime, contents};
+    return external_data.is_none() ? Model(runtime, contents) : Model(runtime, contents, reader_of(external_data));
   }
+  if (!external_data.is_none()) throw Error(KILN_INVALID_ARGUMENT, "external_data is only for a model's bytes");
   std::filesystem::path path;
   if (!nb::try_cast(path_or_bytes, path)) {
     throw Error(KILN_INVALID_ARGUMENT,
@@ -92,10 +106,10 @@ void init_runtime(nb::pointer_and_handle<Runtime> self, const std::string& devic
   self.h.attr("_options") = nb::make_tuple(device, threads, allow_tf32, allow_bf16, max_plans);
 }
 
-FedModel* load(nb::pointer_and_handle<Runtime> self, nb::handle path_or_bytes) {
+FedModel* load(nb::pointer_and_handle<Runtime> self, nb::handle path_or_bytes, nb::handle external_data) {
   const nb::object source =
       PyObject_CheckBuffer(path_or_bytes.ptr()) ? nb::bytes(path_or_bytes) : nb::borrow(path_or_bytes);
-  Model model = read_model(*self.p, source);
+  Model model = read_model(*self.p, source, external_data);
   return new FedModel(*self.p, std::move(model), pickling("origin_of")(self.h.attr("_options"), source));
 }
 
@@ -108,7 +122,9 @@ nb::class_<Runtime> define_runtime(nb::module_& module) {
       .def_prop_ro(
           "cache", [](const Runtime& self) { return to_record(self.cache_info()); }, "The state of the disk cache.")
       .def("clear_cache", &Runtime::clear_cache, "Empties the disk cache.")
-      .def("load", load, "path_or_bytes"_a.none(), "Reads an ONNX model and compiles nothing.");
+      .def("load", load, "path_or_bytes"_a.none(), nb::kw_only(), "external_data"_a = nb::none(),
+           "Reads an ONNX model and compiles nothing. For a model's bytes, `external_data(location, offset, size)` "
+           "gives the weights that lie in other files.");
 }
 
 }  // namespace

@@ -30,6 +30,8 @@ pub struct KernelProfile {
     pub flops: u64,
     /// The size of the tensors that it reads and writes.
     pub bytes: u64,
+    /// From the start of the run to that of its first launch.
+    pub start: Duration,
 }
 
 /// One caller's working memory for one model. It may move to another thread, but threads cannot share it:
@@ -191,6 +193,11 @@ impl Context {
         self.set_flag(sys::KILN_RUN_PROFILE, profiling);
     }
 
+    /// Like profiling, but with an entry for each single launch.
+    pub fn set_tracing(&mut self, tracing: bool) {
+        self.set_flag(sys::KILN_RUN_TRACE, tracing);
+    }
+
     fn set_flag(&mut self, flag: i32, on: bool) {
         self.flags = if on { self.flags | flag } else { self.flags & !flag };
     }
@@ -208,6 +215,7 @@ impl Context {
                     time: Duration::from_nanos(entry.nanoseconds as u64),
                     flops: entry.flops as u64,
                     bytes: entry.bytes as u64,
+                    start: Duration::from_nanos(entry.start_nanoseconds as u64),
                 })
             };
             (0..(api.kiln_context_profile_count)(raw)).map(entry).collect()

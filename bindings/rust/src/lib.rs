@@ -26,6 +26,7 @@ mod arrays;
 mod context;
 mod dtype;
 mod error;
+mod files;
 mod graph;
 mod handle;
 mod hosting;

@@ -35,6 +35,8 @@
   X(runtime_clear_cache)          \
   X(model_load_file)              \
   X(model_load_memory)            \
+  X(model_load_with_reader)       \
+  X(survey_file)                  \
   X(model_retain)                 \
   X(model_release)                \
   X(model_input_count)            \

@@ -9,6 +9,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <exception>
+#include <functional>
 #include <memory>
 #include <ranges>
 #include <span>
@@ -213,6 +214,10 @@ class Runtime {
     return detail::query<kiln_cache_info>(KILN_FUNCTION(kiln_runtime_cache_info), get());
   }
   void clear_cache() const { detail::call(KILN_FUNCTION(kiln_runtime_clear_cache), get()); }
+  // Lines on an ONNX file, each with its topic, as kiln_survey_file gives them.
+  std::vector<NamedText> survey(const std::string& path) const {
+    return detail::collect(KILN_FUNCTION(kiln_survey_file), get(), path.c_str());
+  }
   kiln_device_info device_info() const {
     return detail::query<kiln_device_info>(KILN_FUNCTION(kiln_runtime_device_info), get());
   }
@@ -233,6 +238,9 @@ class Runtime {
   std::shared_ptr<kiln_runtime> handle_;
 };
 
+// Fills the destination from an offset in a file of a model's external data, or throws.
+using DataReader = std::function<void(const std::string& location, uint64_t offset, std::span<std::byte> destination)>;
+
 class Model {
  public:
   explicit Model(std::shared_ptr<kiln_model> handle) : handle_(std::move(handle)) {}
@@ -242,6 +250,29 @@ class Model {
   Model(const Runtime& runtime, std::span<const std::byte> bytes)
       : handle_(detail::create(KILN_FUNCTION(kiln_model_release), KILN_FUNCTION(kiln_model_load_memory), runtime.get(),
                                bytes.data(), bytes.size())) {}
+  // What the reader throws comes out of this.
+  Model(const Runtime& runtime, std::span<const std::byte> bytes, const DataReader& reader) {
+    struct Source {
+      const DataReader& reader;
+      std::exception_ptr failure;
+    } source{reader, nullptr};
+    const kiln_read_callback read = [](void* user, const char* location, uint64_t offset, void* to, size_t size) {
+      Source& from = *static_cast<Source*>(user);
+      try {
+        from.reader(location, offset, {static_cast<std::byte*>(to), size});
+      } catch (...) {
+        from.failure = std::current_exception();
+      }
+      return from.failure ? KILN_IO_ERROR : KILN_OK;
+    };
+    try {
+      handle_ = detail::create(KILN_FUNCTION(kiln_model_release), KILN_FUNCTION(kiln_model_load_with_reader),
+                               runtime.get(), bytes.data(), bytes.size(), read, &source);
+    } catch (const Error&) {
+      if (source.failure) std::rethrow_exception(source.failure);
+      throw;
+    }
+  }
 
   std::vector<kiln_value_info> inputs() const {
     return values(KILN_FUNCTION(kiln_model_input_info), KILN_FUNCTION(kiln_model_input_count)(get()));

@@ -20,6 +20,7 @@ pub type kiln_job = unsafe extern "C" fn(*mut c_void, i32);
 pub type kiln_parallel_for_callback = Option<unsafe extern "C" fn(*mut c_void, i32, kiln_job, *mut c_void)>;
 pub type kiln_allocate_callback = Option<unsafe extern "C" fn(*mut c_void, usize, usize) -> *mut c_void>;
 pub type kiln_deallocate_callback = Option<unsafe extern "C" fn(*mut c_void, *mut c_void, usize)>;
+pub type kiln_read_callback = unsafe extern "C" fn(*mut c_void, *const c_char, u64, *mut c_void, usize) -> i32;
 pub type ErrorSlot = *mut *mut kiln_error;
 
 opaque!(kiln_error, kiln_buffer, kiln_runtime, kiln_model, kiln_context, kiln_vulkan_pass, kiln_graph, kiln_op);
@@ -64,6 +65,7 @@ constants! {
     KILN_VULKAN_FULL_SUBGROUPS = 8,
     KILN_VULKAN_FLOAT_CONTROLS = 16,
     KILN_RUN_FLUSH_DENORMALS = 4,
+    KILN_RUN_TRACE = 8,
     KILN_ATTRIBUTE_FLOAT = 1,
     KILN_ATTRIBUTE_INT = 2,
     KILN_ATTRIBUTE_STRING = 3,
@@ -148,6 +150,7 @@ structs! {
         nanoseconds: i64,
         flops: i64,
         bytes: i64,
+        start_nanoseconds: i64,
     }
     kiln_vulkan_device {
         get_instance_proc_addr: kiln_any_function,
@@ -196,6 +199,10 @@ functions! {
     kiln_runtime_clear_cache(*mut kiln_runtime, ErrorSlot) -> kiln_status;
     kiln_model_load_file(*mut kiln_runtime, *const c_char, *mut *mut kiln_model, ErrorSlot) -> kiln_status;
     kiln_model_load_memory(*mut kiln_runtime, *const c_void, usize, *mut *mut kiln_model, ErrorSlot) -> kiln_status;
+    kiln_model_load_with_reader(
+        *mut kiln_runtime, *const c_void, usize, kiln_read_callback, *mut c_void, *mut *mut kiln_model, ErrorSlot
+    ) -> kiln_status;
+    kiln_survey_file(*mut kiln_runtime, *const c_char, kiln_text_callback, *mut c_void, ErrorSlot) -> kiln_status;
     kiln_model_retain(*mut kiln_model);
     kiln_model_release(*mut kiln_model);
     kiln_model_input_count(*const kiln_model) -> usize;

@@ -16,6 +16,24 @@ fn a_file_and_its_bytes_declare_the_same() -> Result<()> {
 }
 
 #[test]
+fn a_closure_supplies_external_data() -> Result<()> {
+    use std::os::unix::fs::FileExt;
+    let folder = std::path::Path::new("../../tests/exports");
+    let (runtime, bytes) = (Runtime::new()?, std::fs::read(folder.join("dynamo_external.onnx")).unwrap());
+    runtime
+        .load_bytes_with(&bytes, |name, at, into| std::fs::File::open(folder.join(name))?.read_exact_at(into, at))?;
+    let refused = runtime.load_bytes_with(&bytes, |_, _, _| Err(std::io::ErrorKind::NotFound.into()));
+    assert_fails(refused, Status::Io, "dynamo_external.onnx.data");
+    Ok(())
+}
+
+#[test]
+fn a_survey_describes_a_file() -> Result<()> {
+    assert!(Runtime::new()?.survey(DIGITS)?.contains(&("input".into(), "pixels: float32[batch, 1, 8, 8]".into())));
+    Ok(())
+}
+
+#[test]
 fn a_failed_load_names_the_cause() -> Result<()> {
     let runtime = Runtime::new()?;
     assert_fails(runtime.load("no such.onnx"), Status::Io, "no such.onnx");
