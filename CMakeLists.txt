@@ -21,6 +21,9 @@ add_link_options(-fuse-ld=lld -Wl,--gc-sections -Wl,--build-id)
 add_compile_definitions(FMT_CONSTEVAL=)
 
 find_package(Threads REQUIRED)
+if(CMAKE_CROSSCOMPILING)
+  include(cmake/cross.cmake)
+endif()
 
 # Each layer is a library of the sources in its folder, and sees only the layers below it.
 function(kiln_layer name)
@@ -33,27 +36,31 @@ endfunction()
 foreach(folder vm compiler targets abi/jit abi/rt)
   file(GLOB_RECURSE ${folder}_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${folder}/*.cpp)
 endforeach()
-file(GLOB abi_sources CONFIGURE_DEPENDS abi/*.cpp)
+file(GLOB abi_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} abi/*.cpp)
+list(REMOVE_ITEM abi_sources abi/unload.cpp)
 
 # A target's folder holds a code generator, which needs the compiler, and a device, which does not.
 set(device_sources ${targets_sources})
 list(FILTER device_sources EXCLUDE REGEX "/(llvm|spirv)/|/(backend|codegen|jit|object_file|processor|ptx_emitter)[.]")
 list(REMOVE_ITEM targets_sources ${device_sources})
 
+# The parts of vm/ that only a compiler has a use for.
+set(only_with_compiler "(^|/)vm/(disk_cache|mimalloc_heap|private_folder|snapshot)[.]")
+if(CMAKE_CROSSCOMPILING)
+  list(FILTER vm_sources EXCLUDE REGEX ${only_with_compiler})
+endif()
+
 kiln_layer(vm SOURCES ${vm_sources} USES Threads::Threads ${CMAKE_DL_LIBS})
 kiln_layer(devices SOURCES ${device_sources} USES kiln_vm)
 kiln_layer(abi SOURCES ${abi_sources} USES kiln_devices)
 target_include_directories(kiln_abi PUBLIC abi/include)
 
-# Makes a shared library that exports the functions of kiln.h and needs no C++ library beside it.
-function(kiln_export_abi target)
-  target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/abi/include>)
-  target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc -Wl,--no-undefined,-z,pack-relative-relocs
-                      -Wl,--wrap=__cxa_atexit -Wl,--version-script=${PROJECT_SOURCE_DIR}/abi/exports.map)
-  set_target_properties(${target} PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
-endfunction()
-
+include(cmake/export.cmake)
 include(cmake/runtime.cmake)
+if(CMAKE_CROSSCOMPILING)
+  return()
+endif()
+
 include(cmake/llvm.cmake)
 
 kiln_layer(compiler SOURCES ${compiler_sources} USES kiln_vm)

@@ -13,7 +13,9 @@ set_target_properties(kiln_cli PROPERTIES INSTALL_RPATH $ORIGIN/${bin_to_lib})
 install(TARGETS kiln_cli)
 
 set_target_properties(kiln_loader PROPERTIES EXPORT_NAME loader)
-install(TARGETS kiln kiln_loader EXPORT kiln INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+set_target_properties(kiln_rt PROPERTIES EXPORT_NAME rt)
+set_target_properties(kiln_rt_static PROPERTIES EXPORT_NAME rt_static)
+install(TARGETS kiln kiln_loader kiln_rt kiln_rt_static EXPORT kiln INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY abi/include/ bindings/c/include/ bindings/cpp/include/ TYPE INCLUDE)
 
 install(EXPORT kiln NAMESPACE kiln:: FILE kiln-targets.cmake DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/kiln)
@@ -26,7 +28,7 @@ configure_file(cmake/kiln.pc.in kiln.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/kiln.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
 # The terms of the code that the package carries.
-foreach(package libcli11-dev libfmt-dev libmimalloc-dev libprotozero-dev libvulkan-volk-dev libxxhash-dev libzstd-dev
+foreach(package libcli11-dev libfmt-dev libmimalloc-dev libprotozero-dev libxxhash-dev libzstd-dev
                 llvm-22-dev spirv-tools zlib1g-dev)
   install(FILES /usr/share/doc/${package}/copyright DESTINATION ${CMAKE_INSTALL_DOCDIR}/notices RENAME ${package})
 endforeach()

@@ -12,6 +12,7 @@ target_link_libraries(unit_tests PRIVATE doctest_main test_support kiln_targets 
 add_test(NAME unit COMMAND unit_tests)
 
 add_subdirectory(abi)
+add_subdirectory(aot)
 add_subdirectory(cuda)
 add_subdirectory(fuzz)
 add_subdirectory(vulkan)

@@ -6,8 +6,9 @@
 
 #include "vm/error.h"
 
-// Plain data as bytes, for this build of kiln alone. A struct with padding or pointers takes part through a function
-// `fields(archive, value)` that passes its members to the archive, and so serves both for writing and for reading.
+// Plain data as bytes, on the 64-bit little-endian machines that kiln runs on. A struct with padding or pointers takes
+// part through a function `fields(archive, value)` that passes its members to the archive, and so serves both for
+// writing and for reading.
 namespace kiln {
 
 template <class T>
@@ -77,5 +78,19 @@ class ArchiveReader {
 
   std::string_view rest_;
 };
+
+template <class T>
+std::string to_archive(const T& value) {
+  ArchiveWriter archive;
+  archive(value);
+  return archive.bytes();
+}
+
+template <class T>
+T from_archive(std::string_view bytes) {
+  T value{};
+  ArchiveReader{bytes}(value);
+  return value;
+}
 
 }  // namespace kiln

@@ -169,7 +169,8 @@ void Context::select_plan(int region, Frame& frame) {
   frame.is_prepared = loaded || is_preparing_;
   if (!loaded) loaded = frame.plans->find(frame.inputs, frame.registers);
   if (!loaded) {
-    if (!options_.may_compile) fail(Status::NotReady, "these shapes have no plan yet, and the run may not compile one");
+    if (!options_.may_compile && model_->compiles())
+      fail(Status::NotReady, "these shapes have no plan yet, and the run may not compile one");
     loaded = model_->plan_for(region, frame.inputs);
     const std::vector<int64_t> registers = registers_for(loaded->plan, frame.inputs);
     frame.registers.assign(registers.begin(), registers.end());

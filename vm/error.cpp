@@ -1,3 +1,5 @@
+// Asking the locale would bring all of the C++ library's locales into libkiln_rt.
+#define FMT_STATIC_THOUSANDS_SEPARATOR ','
 #include "vm/error.h"
 
 // The one copy of fmt's code: Debian ships no static library, and libkiln should not need the shared one.

@@ -1,13 +1,17 @@
 #include "vm/machine_memory.h"
 
+#ifdef __linux__
 #include <sys/mman.h>
 #include <sys/sysinfo.h>
+#endif
 
 #include <cstdint>
 
 #include "vm/cgroup.h"
 
 namespace kiln {
+
+#ifdef __linux__
 
 size_t usable_memory() {
   struct sysinfo machine{};
@@ -23,5 +27,13 @@ void* with_huge_pages(void* block, size_t bytes) {
   }
   return block;
 }
+
+#else
+
+// Here it is left to the heap to refuse what cannot be had.
+size_t usable_memory() { return SIZE_MAX; }
+void* with_huge_pages(void* block, size_t) { return block; }
+
+#endif
 
 }  // namespace kiln

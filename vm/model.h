@@ -31,6 +31,7 @@ class Model {
   Device& device() const { return *device_; }
   const Allocator& allocator() const { return allocator_; }
   const Stats& stats() const { return stats_; }
+  bool compiles() const { return specializer_->compiles(); }
   PlanCache& plans(int region) { return plans_[region]; }
 
   // A plan that serves these inputs, built now if there is none.

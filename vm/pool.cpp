@@ -47,11 +47,19 @@ bool spin_until(const auto& ready, Clock::duration patience) {
 }
 
 // Signals sent to the process belong on the host's threads. Faults stay open so that its crash handler sees them.
-sigset_t worker_signal_mask() {
-  sigset_t mask;
-  sigfillset(&mask);
-  for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS}) sigdelset(&mask, fault);
-  return mask;
+// A thread inherits its creator's mask, which leaves no moment at which a signal could reach it.
+void with_signals_blocked(const auto& start_threads) {
+#ifdef _WIN32
+  start_threads();
+#else
+  sigset_t worker_mask;
+  sigfillset(&worker_mask);
+  for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS}) sigdelset(&worker_mask, fault);
+  sigset_t caller_mask;
+  pthread_sigmask(SIG_BLOCK, &worker_mask, &caller_mask);
+  start_threads();
+  pthread_sigmask(SIG_SETMASK, &caller_mask, nullptr);
+#endif
 }
 
 }  // namespace
@@ -89,23 +97,22 @@ void Pool::Shared::start_helpers() {
   helpers_process = getpid();
   const auto main = [](void* argument) -> void* {
     const auto* helper = static_cast<const Helper*>(argument);
+#ifdef __linux__
     pthread_setname_np(pthread_self(), "kiln-worker");
+#endif
     helper->pool->serve(helper->worker);
     return nullptr;
   };
 
-  // A thread inherits its creator's mask, which leaves no moment at which a signal could reach it.
-  const sigset_t worker_mask = worker_signal_mask();
-  sigset_t caller_mask;
-  pthread_sigmask(SIG_BLOCK, &worker_mask, &caller_mask);
-  for (int worker = 1; worker < std::ssize(shares); ++worker) {
-    Helper& helper = helpers.emplace_back(Helper{this, worker});
-    if (pthread_create(&helper.thread, nullptr, main, &helper) != 0) {
-      helpers.pop_back();
-      break;
+  with_signals_blocked([&] {
+    for (int worker = 1; worker < std::ssize(shares); ++worker) {
+      Helper& helper = helpers.emplace_back(Helper{this, worker});
+      if (pthread_create(&helper.thread, nullptr, main, &helper) != 0) {
+        helpers.pop_back();
+        break;
+      }
     }
-  }
-  pthread_sigmask(SIG_SETMASK, &caller_mask, nullptr);
+  });
 }
 
 void Pool::Shared::stop_helpers() {

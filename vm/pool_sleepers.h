@@ -1,8 +1,10 @@
 #pragma once
 
+#ifdef __linux__
 #include <linux/futex.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+#endif
 
 #include <algorithm>
 #include <atomic>
@@ -22,7 +24,7 @@ class Sleepers {
     // With the fence in wake_up_to: either the waker sees the bit, or `ready` sees what the waker stored.
     std::atomic_thread_fence(std::memory_order_seq_cst);
     while ((seen & bit) != 0 && !ready()) {
-      futex(FUTEX_WAIT_BITSET_PRIVATE, seen, bit);
+      wait(seen, bit);
       seen = bits_.load();
     }
   }
@@ -33,15 +35,24 @@ class Sleepers {
     std::atomic_thread_fence(std::memory_order_seq_cst);
     if ((bits_.load(std::memory_order_relaxed) & wanted) == 0) return;
     bits_.fetch_and(~wanted);
-    futex(FUTEX_WAKE_BITSET_PRIVATE, INT_MAX, wanted);
+    wake(wanted);
   }
 
  private:
   static uint32_t bit_of(int worker) { return uint32_t{1} << (std::clamp(worker, 1, 32) - 1); }
 
+#ifdef __linux__
+  void wait(uint32_t seen, uint32_t bit) { futex(FUTEX_WAIT_BITSET_PRIVATE, seen, bit); }
+  void wake(uint32_t wanted) { futex(FUTEX_WAKE_BITSET_PRIVATE, INT_MAX, wanted); }
+
   void futex(int operation, uint32_t value, uint32_t bits) {
     syscall(SYS_futex, &bits_, operation, value, nullptr, nullptr, bits);
   }
+#else
+  // Elsewhere all wake, and those whose bit is still set go back to sleep.
+  void wait(uint32_t seen, uint32_t /*bit*/) { bits_.wait(seen); }
+  void wake(uint32_t /*wanted*/) { bits_.notify_all(); }
+#endif
 
   std::atomic<uint32_t> bits_ = 0;
 };

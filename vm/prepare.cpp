@@ -111,15 +111,19 @@ void prepare(const std::shared_ptr<Model>& model, std::span<const Array> inputs)
   prepare_corners(*model, inputs, axes_declared_by_ports(model->program(), inputs));
 }
 
-void prepare_dynamic(const std::shared_ptr<Model>& model, std::span<const Array> inputs, std::vector<FreeSize> axes) {
-  const Program& program = model->program();
+void check_dynamic_axes(const Program& program, std::span<const Array> inputs, std::span<const FreeSize> axes) {
   check_inputs(program, inputs);
-  for (FreeSize& axis : axes) {
+  for (const FreeSize& axis : axes) {
     if (axis.input < 0 || axis.input >= inputs.size())
       fail(Status::InvalidArgument, "there is no input {}: the model has {}", axis.input, inputs.size());
     check_range(program.inputs[axis.input], inputs[axis.input], axis);
-    axis.typical = inputs[axis.input].dims[axis.index];
   }
+}
+
+void prepare_dynamic(const std::shared_ptr<Model>& model, std::span<const Array> inputs, std::vector<FreeSize> axes) {
+  const Program& program = model->program();
+  check_dynamic_axes(program, inputs, axes);
+  for (FreeSize& axis : axes) axis.typical = inputs[axis.input].dims[axis.index];
   for (int region = 0; region < program.regions.size(); ++region) {
     for (const FreeSize& size : within_region(program.regions[region], axes)) model->plans(region).declare(size);
   }

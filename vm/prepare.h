@@ -24,6 +24,9 @@ inline bool have_data(std::span<const Array> inputs) {
 // all that a run needs, and every input has data, it runs the model.
 void prepare(const std::shared_ptr<Model>& model, std::span<const Array> inputs);
 
+// Refuses inputs that the model cannot take, and axes that cannot vary or whose ranges do not hold the inputs' sizes.
+void check_dynamic_axes(const Program& program, std::span<const Array> inputs, std::span<const FreeSize> axes);
+
 // Declares that some axes of the model's inputs vary, and builds the plans for their ranges, tuned for `inputs`.
 void prepare_dynamic(const std::shared_ptr<Model>& model, std::span<const Array> inputs, std::vector<FreeSize> axes);
 

@@ -1,8 +1,7 @@
 // The only state that random ops have: a key for each node, drawn anew for each call of its region.
-#include <sys/random.h>
-
 #include "vm/context.h"
 #include "vm/error.h"
+#include "vm/system.h"
 
 namespace kiln {
 
@@ -13,7 +12,7 @@ void Context::draw_keys(const Program::Region& region, Frame& frame) {
     std::array<uint32_t, 2>& words = frame.keys[i];
     if (seed) {
       words = {*seed, frame.calls};
-    } else if (getentropy(words.data(), sizeof words) != 0) {
+    } else if (!draw_entropy(std::as_writable_bytes(std::span(words)))) {
       fail(Status::IoError, "the system gives no entropy, so each random op needs a seed");
     }
     slots_[slot] = Program::Region::Key::describe();

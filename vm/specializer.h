@@ -19,6 +19,8 @@ struct Specialization {
 class Specializer {
  public:
   virtual ~Specializer() = default;
+  // If not, it only looks plans up, which a run that may not compile can wait for.
+  virtual bool compiles() const { return true; }
   // The plan serves the signature's inputs, and as many other values of its free sizes as it can.
   virtual Specialization specialize(const Signature& signature) = 0;
 };

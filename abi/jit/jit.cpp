@@ -35,3 +35,5 @@ const Compiler& compiler_of(const kiln_model* model) {
 }
 
 }  // namespace kiln::api
+
+int32_t kiln_has_compiler() { return 1; }

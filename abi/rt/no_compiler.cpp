@@ -21,6 +21,8 @@ kiln_status refuse(const char* function, kiln_error** error, Handle** made = nul
 
 }  // namespace
 
+int32_t kiln_has_compiler() { return 0; }
+
 kiln_status kiln_model_load_file(kiln_runtime*, const char*, kiln_model** model, kiln_error** error) {
   return refuse(__func__, error, model);
 }
@@ -36,6 +38,10 @@ kiln_status kiln_survey_file(kiln_runtime*, const char*, kiln_text_callback, voi
 }
 kiln_status kiln_model_dump(kiln_model*, const kiln_tensor*, size_t, const char*, const char*, kiln_text_callback,
                             void*, kiln_error** error) {
+  return refuse(__func__, error);
+}
+kiln_status kiln_model_compile(kiln_model*, const kiln_tensor*, size_t, const kiln_dynamic_axis*, size_t,
+                               const kiln_compile_options*, kiln_text_callback, void*, kiln_error** error) {
   return refuse(__func__, error);
 }
 kiln_status kiln_graph_create(int32_t, kiln_graph** graph, kiln_error** error) {

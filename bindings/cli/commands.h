@@ -24,6 +24,9 @@ struct Options {
   std::string trace;  // a file
   std::string target;
   std::string stage;
+  std::string name;
+  std::string variants = "cpu";
+  std::vector<std::string> dimensions;  // NAME=LEAST..MOST
   bool clear = false;
 };
 
@@ -31,6 +34,7 @@ void run(const Options& options);
 void bench(const Options& options);
 void inspect(const Options& options);
 void survey(const Options& options);
+void compile(const Options& options);
 void cache(const Options& options);
 
 }  // namespace kiln::cli

@@ -13,8 +13,6 @@
 namespace kiln::cli {
 namespace {
 
-using NamedSizes = std::map<std::string, int64_t>;
-
 // The values of NAME=VALUE arguments by input index. Both sides may hold '=', so the longest known name wins.
 std::map<size_t, std::string> by_input(const Model& model, const std::vector<std::string>& arguments) {
   std::map<size_t, std::string> values;
@@ -80,7 +78,7 @@ std::vector<int64_t> default_shape(const kiln_value_info& info, const NamedSizes
   }
   std::vector<int64_t> shape(info.shape, info.shape + info.rank);
   for (int axis = 0; axis < info.rank; ++axis) {
-    const auto named = sizes.find(info.dim_names[axis]);
+    const auto named = sizes.find(size_name(info, axis));
     if (shape[axis] < 0) shape[axis] = named != sizes.end() ? named->second : 1;
   }
   return shape;
@@ -102,7 +100,11 @@ void generate(Array& array, std::mt19937_64& random) {
 
 }  // namespace
 
-Inputs::Inputs(const Model& model, const Options& options, Missing missing) {
+std::string size_name(const kiln_value_info& info, int axis) {
+  return *info.dim_names[axis] != '\0' ? info.dim_names[axis] : fmt::format("{}:{}", info.name, axis);
+}
+
+Inputs::Inputs(const Model& model, const Options& options, Missing missing, NamedSizes sizes) {
   const std::vector<kiln_value_info> declared = model.inputs();
   std::map<size_t, Array> files = read_inputs(model, options.inputs);
   const std::map<size_t, std::string> shapes = by_input(model, options.shapes);
@@ -114,7 +116,6 @@ Inputs::Inputs(const Model& model, const Options& options, Missing missing) {
   }
   for (auto& [i, array] : files) arrays_[i] = std::move(array);
 
-  NamedSizes sizes;
   for (size_t i = 0; i < declared.size(); ++i) record_named_sizes(declared[i], arrays_[i].shape, sizes);
 
   std::mt19937_64 random(options.seed);

@@ -20,8 +20,8 @@ void list_devices() {
   for (const auto& [name, description] : devices()) fmt::print("{:<8} {}\n", name, printable(description));
 }
 
-CLI::App* add_model_command(CLI::App& app, Options& options, const std::string& name, const std::string& description,
-                            void (*action)(const Options&)) {
+CLI::App* add_shaped_command(CLI::App& app, Options& options, const std::string& name, const std::string& description,
+                             void (*action)(const Options&)) {
   CLI::App* command = app.add_subcommand(name, description);
   command->callback([action, &options] { action(options); });
   command->add_option("model", options.model, "An ONNX file")->required()->type_name("MODEL");
@@ -31,6 +31,12 @@ CLI::App* add_model_command(CLI::App& app, Options& options, const std::string& 
   command->add_option("--shape", options.shapes, "The shape of a generated input; free sizes are otherwise 1")
       ->type_name("NAME=1x3x224x224")
       ->allow_extra_args(false);
+  return command;
+}
+
+CLI::App* add_model_command(CLI::App& app, Options& options, const std::string& name, const std::string& description,
+                            void (*action)(const Options&)) {
+  CLI::App* command = add_shaped_command(app, options, name, description, action);
   command->add_option("--seed", options.seed, "The seed of generated inputs")->capture_default_str();
   command->add_option("--device", options.device, "A name from 'kiln devices'")->capture_default_str();
   command->add_option("--threads", options.threads, "How many threads to use; by default all that are allowed")
@@ -62,6 +68,17 @@ void define_commands(CLI::App& app, Options& options) {
   command->add_option("--target", options.target, "What to compile for; by default the device")->needs(dump);
   command->add_option("-o,--output", options.output, "Write the dump to files here")->type_name("DIR")->needs(dump);
 
+  command = add_shaped_command(app, options, "compile", "Write an object file and a header, for libkiln_rt", compile);
+  command->add_option("--target", options.target, "The system that will link it; by default this one")
+      ->type_name("TRIPLE");
+  command->add_option("--variants", options.variants, "What to hold code for, as in cpu:avx2,vulkan,cuda:sm_80")
+      ->capture_default_str();
+  command->add_option("--dim", options.dimensions, "The value or range of a free size; one with no name is INPUT:AXIS")
+      ->type_name("NAME=LEAST[..TYPICAL]..MOST")
+      ->allow_extra_args(false);
+  command->add_option("--name", options.name, "Of the files and the symbol; by default the model file's");
+  command->add_option("-o,--output", options.output, "Write the files here")->type_name("DIR");
+
   app.add_subcommand("devices", "List the usable devices")->callback(list_devices);
 
   command = app.add_subcommand("cache", "Show the disk cache of compiled code");
@@ -76,7 +93,8 @@ void execute(int argc, char** argv) {
   define_commands(app, options);
   try {
     app.parse(argc, argv);
-    if (app.get_subcommands().empty()) throw UsageError("name a subcommand: run, bench, inspect, devices or cache");
+    if (app.get_subcommands().empty())
+      throw UsageError("name a subcommand: run, bench, inspect, compile, devices or cache");
   } catch (const CLI::Success& request) {
     app.exit(request);  // prints the help or the version
   } catch (const CLI::ParseError& error) {

@@ -3,6 +3,7 @@ package kiln
 // The functions of kiln.h, in its order, with their numbers of parameters.
 var (
 	kilnVersion      = declare("kiln_version", 0)
+	kilnHasCompiler  = declare("kiln_has_compiler", 0)
 	kilnErrorStatus  = declare("kiln_error_status", 1)
 	kilnErrorMessage = declare("kiln_error_message", 1)
 	kilnErrorRelease = declare("kiln_error_release", 1)
@@ -39,6 +40,9 @@ var (
 	kilnModelNeeds          = declare("kiln_model_needs", 7)
 	kilnModelDump           = declare("kiln_model_dump", 8)
 	kilnModelStats          = declare("kiln_model_stats", 3)
+
+	kilnModelCompile      = declare("kiln_model_compile", 9)
+	kilnModelLoadCompiled = declare("kiln_model_load_compiled", 4)
 
 	kilnContextCreate       = declare("kiln_context_create", 3)
 	kilnContextRetain       = declare("kiln_context_retain", 1)

@@ -89,6 +89,13 @@ type cStats struct {
 	compileNanoseconds int64
 }
 
+type cCompileOptions struct {
+	structSize uintptr
+	name       *byte
+	triple     *byte
+	variants   *byte
+}
+
 type cKernelProfile struct {
 	structSize       uintptr
 	name             *byte

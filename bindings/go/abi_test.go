@@ -60,7 +60,8 @@ func TestStructsHaveTheLayoutsOfC(t *testing.T) {
 	structs := map[string]any{
 		"kiln_tensor": cTensor{}, "kiln_runtime_options": cRuntimeOptions{}, "kiln_device_info": cDeviceInfo{},
 		"kiln_cache_info": cCacheInfo{}, "kiln_value_info": cValueInfo{}, "kiln_dynamic_axis": cDynamicAxis{},
-		"kiln_stats": cStats{}, "kiln_kernel_profile": cKernelProfile{}, "kiln_attribute": cAttribute{},
+		"kiln_compile_options": cCompileOptions{},
+		"kiln_stats":           cStats{}, "kiln_kernel_profile": cKernelProfile{}, "kiln_attribute": cAttribute{},
 		"kiln_vulkan_device": cVulkanDevice{}, "kiln_vulkan_needs": cVulkanNeeds{},
 		"kiln_memory_info": cMemoryInfo{}, "kiln_needs": cNeeds{},
 	}

@@ -70,16 +70,20 @@ type DynamicAxis struct {
 func (m *Model) PrepareDynamic(inputs []*Tensor, axes ...DynamicAxis) error {
 	var f frame
 	defer f.release()
+	return f.check(kilnModelPrepareDynamic, &m.handle, f.tensors(inputs...), f.axes(axes))
+}
+
+func (f *frame) axes(axes []DynamicAxis) []cDynamicAxis {
 	var array []cDynamicAxis
 	for _, axis := range axes {
 		raw := sized[cDynamicAxis]()
 		raw.input, raw.axis, raw.least, raw.most = f.narrow(axis.Input), f.narrow(axis.Axis), axis.Least, axis.Most
 		array = append(array, *raw)
 	}
-	return f.check(kilnModelPrepareDynamic, &m.handle, f.tensors(inputs...), array)
+	return array
 }
 
-// A File is one part of a dump.
+// A File is one part of a dump or of a compiled model.
 type File struct {
 	Name string
 	Text string

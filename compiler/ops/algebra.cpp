@@ -17,7 +17,7 @@ Expr broadcast_sizes(Stages& stages, const Expr& a, const Expr& b) {
   if (stages.holds(eq(a, b))) return b.is_const() ? b : a;
   if (stages.holds(eq(a, 1))) return b;
   if (stages.holds(eq(b, 1))) return a;
-  fail(Status::InvalidArgument, "sizes {} and {} do not broadcast", stages.pin(a), stages.pin(b));
+  fail(Status::InvalidArgument, "sizes {} and {} do not broadcast", hint(a), hint(b));
 }
 
 }  // namespace

@@ -34,6 +34,8 @@ class Backend {
   virtual Expr can_run(const tir::Kernel&) const { return boolean(true); }
   // Schedules and compiles for the CPU what the device cannot run. This backend loads its images too.
   virtual const Backend& fallback() const { return *this; }
+  // Schedules the kernels that compute constants, if the machine that compiles is to run them in this one's stead.
+  virtual const Backend* for_constants() const { return nullptr; }
 };
 
 }  // namespace kiln

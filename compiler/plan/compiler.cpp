@@ -25,17 +25,6 @@ Partition check_and_partition(Graph& graph) {
   return partition(graph);
 }
 
-std::vector<Plan::Parameter> parameters_of(const Program::Region& region, const Signature& signature) {
-  std::vector<Plan::Parameter> parameters;
-  for (size_t i = 0; i < region.inputs.size(); ++i) {
-    const Array& input = *signature.inputs[i];
-    parameters.push_back({input.dtype, input.rank});
-    if (region.inputs[i].decides_shape && !holds_sizes(input))
-      parameters.back().contents.emplace(reinterpret_cast<const char*>(input.data), input.bytes());
-  }
-  return parameters;
-}
-
 std::string name_indexing_nodes(const Graph& graph, const Stages& stages) {
   std::string names;
   for (int id = 0, named = -1; id < stages.size(); ++id) {
@@ -66,13 +55,16 @@ std::string kernel_text(const PlannedLaunch& launch, const Backend& backend, std
 
 }  // namespace
 
-struct Compiler::Planned {
-  Stages stages;
-  Dataflow flow;
-  std::vector<PlannedLaunch> launches;
-  Plan plan;
-  std::vector<const PlannedLaunch*> kernels;  // a launch of each of the plan's kernels
-};
+std::vector<Plan::Parameter> parameters_of(const Program::Region& region, const Signature& signature) {
+  std::vector<Plan::Parameter> parameters;
+  for (size_t i = 0; i < region.inputs.size(); ++i) {
+    const Array& input = *signature.inputs[i];
+    parameters.push_back({input.dtype, input.rank});
+    if (region.inputs[i].decides_shape && !holds_sizes(input))
+      parameters.back().contents.emplace(reinterpret_cast<const char*>(input.data), input.bytes());
+  }
+  return parameters;
+}
 
 Compiler::Compiler(Graph graph, std::shared_ptr<KernelCache> kernels)
     : graph_(std::move(graph)),

@@ -13,12 +13,17 @@ namespace {
 // For each buffer of a group, the dataflow's buffer that owns its memory.
 using Storage = std::map<int, int>;
 
-void add_launches(const Group& group, Storage storage, const Rules& rules, Dataflow& flow,
+bool is_for_host(const Group& group, const Backend* host) {
+  return host && group.buffers.at(group.nests.back().output).is_constant;
+}
+
+void add_launches(const Group& group, Storage storage, const Rules& rules, const Backend* host, Dataflow& flow,
                   std::vector<PlannedLaunch>& launches) {
   // A schedule numbers the buffers that it adds within its group alone.
   std::erase_if(storage, [&](const auto& entry) { return !group.buffers.contains(entry.first); });
+  const auto rules_for = [&](const Group& g) -> const Rules& { return is_for_host(g, host) ? host->rules() : rules; };
   GenericGroup generic = generalize_packing(group).value_or(GenericGroup{group});
-  Scheduled scheduled = rules.schedule(std::move(generic.group));
+  Scheduled scheduled = rules_for(group).schedule(std::move(generic.group));
   const Buffers& buffers = scheduled.schedule.group().buffers;
   for (Group preludes; const Nest& prelude : scheduled.schedule.preludes()) {
     const int id = flow.buffers.rbegin()->first + 1;
@@ -26,10 +31,11 @@ void add_launches(const Group& group, Storage storage, const Rules& rules, Dataf
     storage[prelude.output] = id;
     preludes.nests.push_back(prelude);
     // The first parts of siblings are siblings too.
-    if (&prelude != &scheduled.schedule.preludes().back() &&
-        rules.accepts_siblings(make_group({prelude, (&prelude)[1]}, buffers, false)))
-      continue;
-    add_launches(make_group(std::exchange(preludes.nests, {}), buffers, false), storage, rules, flow, launches);
+    if (&prelude != &scheduled.schedule.preludes().back()) {
+      const Group pair = make_group({prelude, (&prelude)[1]}, buffers, false);
+      if (rules_for(pair).accepts_siblings(pair)) continue;
+    }
+    add_launches(make_group(std::exchange(preludes.nests, {}), buffers, false), storage, rules, host, flow, launches);
   }
 
   auto [kernel, arguments] = tir::lower(scheduled.schedule);
@@ -40,17 +46,18 @@ void add_launches(const Group& group, Storage storage, const Rules& rules, Dataf
                       std::move(generic.sizes)});
 }
 
-std::vector<PlannedLaunch> launches_of(const Group& group, const Rules& rules, Dataflow& flow) {
+std::vector<PlannedLaunch> launches_of(const Group& group, const Rules& rules, const Backend* host, Dataflow& flow) {
   Storage storage;
   for (const auto& [id, buffer] : group.buffers) storage[id] = flow.owner(id);
   std::vector<PlannedLaunch> launches;
-  add_launches(group, std::move(storage), rules, flow, launches);
+  add_launches(group, std::move(storage), rules, host, flow, launches);
   return launches;
 }
 
 Expr can_run(const std::vector<PlannedLaunch>& launches, const Backend& backend, const Dataflow& flow) {
   Expr condition = boolean(true);
   for (const PlannedLaunch& launch : launches) {
+    if (is_for_host(launch.scheduled.schedule.group(), backend.for_constants())) continue;
     condition = condition & substitute(backend.can_run(launch.kernel), launch.fixed_sizes);
     for (const int id : launch.storage)
       condition = condition & (bytes_of(flow.buffers.at(id)) <= backend.limits().buffer_bytes);
@@ -61,14 +68,20 @@ Expr can_run(const std::vector<PlannedLaunch>& launches, const Backend& backend,
 // A group that the device cannot run is taken apart, so that only the nests at fault go to the CPU.
 void add_group(const Group& group, const Backend& backend, const SizeOracle& holds, Dataflow& flow,
                std::vector<PlannedLaunch>& launches) {
-  std::vector<PlannedLaunch> on_device = launches_of(group, backend.rules(), flow);
-  if (holds(can_run(on_device, backend, flow))) {
-    std::ranges::move(on_device, std::back_inserter(launches));
-  } else if (group.nests.size() > 1) {
+  const Backend* host = backend.for_constants();
+  // The host's rules have not accepted a chain that the target's have formed.
+  if (group.nests.size() == 1 || !is_for_host(group, host)) {
+    std::vector<PlannedLaunch> on_device = launches_of(group, backend.rules(), host, flow);
+    if (holds(can_run(on_device, backend, flow))) {
+      std::ranges::move(on_device, std::back_inserter(launches));
+      return;
+    }
+  }
+  if (group.nests.size() > 1) {
     for (const Nest& nest : group.nests)
       add_group(make_group({nest}, group.buffers, false), backend, holds, flow, launches);
   } else {
-    for (PlannedLaunch& launch : launches_of(group, backend.fallback().rules(), flow)) {
+    for (PlannedLaunch& launch : launches_of(group, backend.fallback().rules(), host, flow)) {
       launch.falls_back = true;
       launch.identity = Digest::of("fallback " + tir::to_string(launch.kernel));
       launches.push_back(std::move(launch));

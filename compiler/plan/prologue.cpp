@@ -28,6 +28,12 @@ std::optional<Opcode> opcode_for(const Expr& e) {
 }  // namespace
 
 void Prologue::match(const Boundary& boundary) {
+  std::vector<Shape> shapes;
+  for (const Tensor& input : boundary.inputs) shapes.push_back(input.shape());
+  match(shapes, boundary.elements);
+}
+
+void Prologue::match(const std::vector<Shape>& shapes, const std::vector<Exprs>& elements) {
   // A size may be an expression of symbols that only a later one defines.
   std::vector<std::pair<Register, Expr>> expected;
   const auto read = [&](Opcode opcode, int input, const Exprs& sizes) {
@@ -41,9 +47,9 @@ void Prologue::match(const Boundary& boundary) {
       }
     }
   };
-  for (int i = 0; i < boundary.inputs.size(); ++i) {
-    read(Opcode::Dim, i, boundary.inputs[i].shape());
-    read(Opcode::Element, i, boundary.elements[i]);
+  for (int i = 0; i < shapes.size(); ++i) {
+    read(Opcode::Dim, i, shapes[i]);
+    read(Opcode::Element, i, elements[i]);
   }
   for (const auto& [actual, size] : expected) guard(actual, (*this)(size));
 }

@@ -14,6 +14,7 @@ class Prologue {
 
   // Gives each symbol its value from the inputs, and checks all their other sizes.
   void match(const Boundary& boundary);
+  void match(const std::vector<Shape>& shapes, const std::vector<Exprs>& elements);
   void require(const Expr& condition);
 
   // The register that holds a size or condition once the prologue has run.

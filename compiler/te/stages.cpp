@@ -178,6 +178,9 @@ int64_t Stages::pin(const Expr& size) {
 Tensor Stages::add(Stage stage) {
   const std::vector<int64_t> sizes = hints_of(stage.shape);
   if (!within_limits(stage.dtype, sizes)) {
+    // As after any refusal, the guards then tell which other sizes share it.
+    const bool is_negative = std::ranges::any_of(stage.shape, [&](const Expr& size) { return holds(size < 0); });
+    if (!is_negative) holds(product(stage.shape) <= kMaxTensorBytes / size_of(stage.dtype));
     fail(Status::InvalidArgument, "{} has a negative size or more than 2^40 bytes", type_text(stage.dtype, sizes));
   }
   stage.node = node_;

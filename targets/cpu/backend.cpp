@@ -11,8 +11,9 @@ namespace {
 
 constexpr const char* kEntry = "kernel";
 
-// Defines a CpuKernel::Function.
-void define_kernel(llvm::Module& module, const tir::Kernel& kernel, const CpuTarget& cpu) {
+}  // namespace
+
+llvm::Function* define_kernel(llvm::Module& module, const tir::Kernel& kernel, const CpuTarget& cpu) {
   llvm::IRBuilder<> b(module.getContext());
   llvm::Type* pointer = b.getPtrTy();
   auto* type =
@@ -44,7 +45,10 @@ void define_kernel(llvm::Module& module, const tir::Kernel& kernel, const CpuTar
     emitter.emit(kernel.body);
   });
   b.CreateRet(b.CreateLoad(b.getInt32Ty(), status));
+  return function;
 }
+
+namespace {
 
 class CpuBackend final : public Backend {
  public:

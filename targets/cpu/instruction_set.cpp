@@ -8,9 +8,16 @@
 #define KILN_X86(condition) (__builtin_cpu_init(), (condition))
 #define KILN_ARM(condition) false
 #else
-#include <sys/auxv.h>
 #define KILN_X86(condition) false
 #define KILN_ARM(condition) (condition)
+#endif
+
+// Other systems are taken to have no more than NEON.
+#if defined(__aarch64__) && defined(__linux__)
+#include <sys/auxv.h>
+#define KILN_ARM_HAS(word, bit) ((getauxval(word) & (bit)) != 0)
+#else
+#define KILN_ARM_HAS(word, bit) false
 #endif
 
 namespace kiln {
@@ -32,10 +39,8 @@ constexpr InstructionSet kInstructionSets[] = {
     {"avx2", "x86_64", "x86-64-v3", "", 32, 16, [] { return KILN_X86(__builtin_cpu_supports("x86-64-v3")); }},
     {"sse4", "x86_64", "x86-64-v2", "", 16, 16, [] { return KILN_X86(__builtin_cpu_supports("x86-64-v2")); }},
     {"sse2", "x86_64", "x86-64", "", 16, 16, [] { return KILN_X86(true); }},
-    {"i8mm", "aarch64", "generic", "+neon,+dotprod,+i8mm", 16, 32,
-     [] { return KILN_ARM((getauxval(AT_HWCAP2) & HWCAP2_I8MM) != 0); }},
-    {"dotprod", "aarch64", "generic", "+neon,+dotprod", 16, 32,
-     [] { return KILN_ARM((getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0); }},
+    {"i8mm", "aarch64", "generic", "+neon,+dotprod,+i8mm", 16, 32, [] { return KILN_ARM_HAS(AT_HWCAP2, HWCAP2_I8MM); }},
+    {"dotprod", "aarch64", "generic", "+neon,+dotprod", 16, 32, [] { return KILN_ARM_HAS(AT_HWCAP, HWCAP_ASIMDDP); }},
     {"neon", "aarch64", "generic", "+neon", 16, 32, [] { return KILN_ARM(true); }},
 };
 

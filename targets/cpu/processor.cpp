@@ -23,6 +23,7 @@ Processor generic_processor(const InstructionSet& set, const std::string& triple
   Processor processor{{triple, std::string(set.processor), std::string(set.features)},
                       {set.vector_bytes, set.vector_registers}};
   processor.target.byte_dot = byte_dot_of(processor.machine, set.vector_bytes);
+  if (set.vector_bytes == 64) processor.target.l2_bytes = 1 << 20;  // as most processors with AVX-512 have
   return processor;
 }
 

@@ -6,7 +6,7 @@
 #include "compiler/expr/traverse.h"
 #include "compiler/rules/gpu/gpu_rules.h"
 #include "targets/cuda/codegen.h"
-#include "vm/error.h"
+#include "vm/archive.h"
 
 namespace kiln {
 namespace {
@@ -63,8 +63,9 @@ class CudaBackend final : public Backend {
 
   std::string compile(const tir::Kernel& kernel) const override {
     const int64_t shared_bytes = hint(tir::bytes_in_scope(kernel, tir::Scope::Shared));
-    return device_->assemble(
-        {generate(kernel, CodeForm::Assembly), static_cast<int>(kernel.threads), static_cast<int>(shared_bytes)});
+    const PtxKernel ptx{generate(kernel, CodeForm::Assembly), static_cast<int>(kernel.threads),
+                        static_cast<int>(shared_bytes)};
+    return device_ ? device_->assemble(ptx) : to_archive(ptx);
   }
 
   std::shared_ptr<const Kernel> load(const std::string& image) const override { return device_->load(image); }

@@ -24,7 +24,15 @@ struct PtxKernel {
   std::string ptx;
   int threads = 1;
   int shared_bytes = 0;  // dynamic
+
+  // Any other PTX runs on later GPUs too.
+  bool is_for_sm_90_alone() const { return ptx.find(".target sm_90a") != std::string::npos; }
 };
+
+void fields(auto& archive, PtxKernel& kernel) {
+  auto& [ptx, threads, shared_bytes] = kernel;
+  archive(ptx, threads, shared_bytes);
+}
 
 class CudaDevice : public Device {
  public:

@@ -1,11 +1,16 @@
 #include "targets/cuda/driver.h"
 
-#include <dlfcn.h>
-
 #include "vm/error.h"
+#include "vm/system.h"
 
 namespace kiln::cuda {
 namespace {
+
+#ifdef _WIN32
+constexpr const char* kLibrary = "nvcuda.dll";
+#else
+constexpr const char* kLibrary = "libcuda.so.1";
+#endif
 
 std::string describe_failure(const Driver& cu, const char* symbol, Result result) {
   const char* name = nullptr;
@@ -18,14 +23,14 @@ std::string describe_failure(const Driver& cu, const char* symbol, Result result
 
 Driver open_driver() {
   Driver cu;
-  void* library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+  void* library = open_library(kLibrary, cu.problem);
   if (!library) {
-    cu.problem = fmt::format("NVIDIA's driver cannot be loaded: {}", dlerror());
+    cu.problem = fmt::format("NVIDIA's driver cannot be loaded: {}", cu.problem);
     return cu;
   }
 
   const auto find = [&](auto& entry) {
-    entry.unchecked = reinterpret_cast<decltype(entry.unchecked)>(dlsym(library, entry.symbol));
+    entry.unchecked = reinterpret_cast<decltype(entry.unchecked)>(find_function(library, entry.symbol));
     if (!entry.unchecked) cu.problem = fmt::format("NVIDIA's driver lacks {}: it must serve CUDA 11.4", entry.symbol);
   };
 #define KILN_FIND(name, ...) find(cu.name);

@@ -16,7 +16,7 @@ std::string assemble_image(const std::shared_ptr<const Gpu>& gpu, const PtxKerne
   int options[] = {kErrorLog, kErrorLogBytes, kTarget};
   void* values[] = {log.data(), std::bit_cast<void*>(log.size() - 1), std::bit_cast<void*>(size_t{kSm90a})};
   // The target is otherwise the GPU's, without the instructions that are its alone.
-  const bool names_target = kernel.ptx.find(".target sm_90a") != std::string::npos;
+  const bool names_target = kernel.is_for_sm_90_alone();
   Link link(gpu);
   cu.link_create(names_target ? 3U : 2U, options, values, link.receive());
 

@@ -1,6 +1,6 @@
 #include "targets/vulkan/features.h"
 
-#include <volk.h>
+#include "targets/vulkan/functions.h"
 
 namespace kiln::vulkan {
 

@@ -1,6 +1,7 @@
 #pragma once
 
-#include <volk.h>
+#define VK_NO_PROTOTYPES
+#include <vulkan/vulkan_core.h>
 
 // The driver's functions that kiln calls. Each instance and device has a table of its own, as a renderer's may come
 // from another loader, or through other layers.

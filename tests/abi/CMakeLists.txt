@@ -1,6 +1,8 @@
 # These tests are a host: they see kiln.h and open the library at run time.
 file(GLOB abi_test_sources CONFIGURE_DEPENDS *.cpp)
-add_executable(abi_tests ${abi_test_sources})
+add_custom_command(OUTPUT digits.o COMMAND kiln_cli compile ${PROJECT_SOURCE_DIR}/examples/digits/digits.onnx
+                   DEPENDS kiln kiln_cli)
+add_executable(abi_tests ${abi_test_sources} digits.o)
 # For the declarations of the C interface through which a host uses an LLVM of its own.
 target_include_directories(abi_tests SYSTEM PRIVATE ${llvm_includes})
 target_link_libraries(abi_tests PRIVATE doctest_main test_support kiln_loader Threads::Threads)

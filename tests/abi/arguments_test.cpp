@@ -9,6 +9,8 @@
 #include "tests/abi/renderer.h"
 #include "tests/support/scratch_folder.h"
 
+extern "C" const kiln_compiled digits_model;
+
 namespace kiln::test {
 namespace {
 
@@ -111,6 +113,9 @@ void Arguments::sweep_model() {
   sweep(kiln_model_prepare, model.get(), &input, 1);
   sweep(kiln_model_prepare_dynamic, model.get(), &input, 1, &batch, 1);
   sweep(kiln_model_dump, model.get(), &input, 1, nullptr, "tir", &ignore_text, nullptr);
+  sweep(kiln_model_compile, model.get(), &input, 1, &batch, 1, nullptr, &ignore_text, nullptr);
+  sweep(kiln_model_load_compiled, runtime.get(), &digits_model, &loaded);
+  kiln_model_release(loaded);
   sweep(kiln_model_stats, model.get(), &totals);
 
   kiln_context* made = nullptr;

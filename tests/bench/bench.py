@@ -1,7 +1,7 @@
 """Times the suite on kiln beside its peers, then changing shapes, start-up, scaling and the micro benchmarks.
 
-`pretrained` checks and times real models instead, `quantized` narrow arithmetic, and `sweep` single ops. Further names
-pick among those.
+`pretrained` checks and times real models instead, `quantized` narrow arithmetic, `sweep` single ops, and `aot`
+libkiln_rt beside the JIT. Further names pick among those.
 """
 
 import argparse
@@ -12,6 +12,7 @@ import tempfile
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+from aot import run_aot
 from cases import BUILD, Case
 from changing import run_changing_shapes
 from micro import run_micro_benchmarks
@@ -129,6 +130,14 @@ def bench_suite(names: list[str], arguments: argparse.Namespace) -> bool:
     return passed
 
 
+def bench_aot(parts: list[str], arguments: argparse.Namespace) -> bool:
+    suite = sorted(path.parent.name for path in arguments.suite.glob("*/model.onnx"))
+    workloads = [arguments.suite / name for name in pick(suite, parts or [""])]
+    for threads in arguments.threads:
+        run_aot(workloads, threads, arguments.seconds, arguments.minimums)
+    return True
+
+
 def main() -> bool:
     arguments = make_parser().parse_intermixed_args()
     os.environ["KILN_CACHE_DIR"] = ""  # the times for compiling are those of a first start
@@ -141,6 +150,8 @@ def main() -> bool:
             return bench_pretrained(parts, arguments)
         case ["quantized", *parts]:
             return bench_quantized(parts, arguments)
+        case ["aot", *parts]:
+            return bench_aot(parts, arguments)
         case names:
             return bench_suite(names or ["", *SECTIONS], arguments)
 

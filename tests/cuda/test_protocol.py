@@ -8,6 +8,7 @@ import pytest
 from onnx import helper
 
 import kiln
+from compiled_models import compile_and_load
 from tiny_models import difference, identity, lookup, serialize, value
 
 UNKNOWN_ERROR = 999
@@ -66,6 +67,15 @@ class Foreign:
 
 
 # ---- Devices ----
+
+
+def test_a_compiled_model_launches_the_kernels_of_the_jit(driver):
+    kiln.load(chain(), "cuda").run({"x0": X})
+    launched = len(driver.take_kernels())
+    compile_and_load(chain(), {"x0": X}, device="cuda", variants="cpu,cuda:sm_80,cuda:sm_90").run({"x0": X})
+    assert 0 < len(driver.take_kernels()) <= launched  # the weights are already packed
+    with pytest.raises(kiln.Error, match=r"cuda:sm_100 \(this GPU is sm_90\)"):
+        compile_and_load(chain(), {"x0": X}, device="cuda", variants="cuda:sm_100")
 
 
 def test_gpu_is_listed_without_making_a_context(driver):

@@ -9,3 +9,8 @@ target_link_libraries(digits PRIVATE kiln::kiln)
 
 add_executable(loader loader.c)
 target_link_libraries(loader PRIVATE kiln::loader)
+
+foreach(library rt rt_static)
+  add_executable(${library} compiled.c digits.o)
+  target_link_libraries(${library} PRIVATE kiln::${library})
+endforeach()

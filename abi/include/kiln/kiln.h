@@ -49,6 +49,9 @@ extern "C" {
 
 /* The loaded library's version, as major * 1000000 + minor * 1000 + patch. */
 KILN_API int32_t kiln_version(void);
+/* 1 in libkiln. 0 in libkiln_rt, where models come only from kiln_model_load_compiled, and the functions that read
+ * ONNX, build graphs, define ops, dump or compile fail with KILN_UNSUPPORTED. */
+KILN_API int32_t kiln_has_compiler(void);
 
 /* ---- Errors ---- */
 
@@ -322,6 +325,35 @@ typedef struct kiln_stats {
 
 /* Totals since the model was loaded. */
 KILN_API kiln_status kiln_model_stats(const kiln_model* model, kiln_stats* stats, kiln_error** error);
+
+/* ---- Compiling ahead of time: threads may call both functions at once ---- */
+
+/* It may end after any field, as kiln_runtime_options may. */
+typedef struct kiln_compile_options {
+  size_t struct_size;
+  const char* name;     /* of the files, and with "_model" of the symbol; null is "compiled" */
+  const char* triple;   /* of the system that will link the object, as in "aarch64-linux-android"; null is this one */
+  const char* variants; /* targets with commas between, as in "cpu:avx2,vulkan,cuda:sm_80"; null is "cpu" */
+} kiln_compile_options;
+
+/* Compiles all that the model needs for inputs of these dtypes and shapes, and for every size in the axes' ranges, 0
+ * and 1 included. An input needs no data; one that decides a shape is fixed to any that it has. Fails with
+ * KILN_UNSUPPORTED if the ranges cannot be covered. The callback gets the name and contents of an object file, and
+ * then those of its C header. Options may be null. */
+KILN_API kiln_status kiln_model_compile(kiln_model* model, const kiln_tensor* inputs, size_t input_count,
+                                        const kiln_dynamic_axis* axes, size_t axis_count,
+                                        const kiln_compile_options* options, kiln_text_callback callback, void* user,
+                                        kiln_error** error);
+
+/* The type of the symbol that such an object file defines. */
+typedef struct kiln_compiled kiln_compiled;
+
+/* Makes a model of the best variant that the runtime's device can run, or fails with KILN_DEVICE_ERROR. Its code and
+ * weights are used in place, so the object must stay linked while the model or a context of it lives. A format that
+ * this library does not know is KILN_UNSUPPORTED. The model never compiles: a run with a shape that was not compiled
+ * fails with KILN_INVALID_ARGUMENT. */
+KILN_API kiln_status kiln_model_load_compiled(kiln_runtime* runtime, const kiln_compiled* compiled, kiln_model** model,
+                                              kiln_error** error);
 
 /* ---- Contexts: one thread at a time, except to cancel and resume ---- */
 

@@ -58,7 +58,9 @@ def refusal_of(source: bytes | Path) -> Error | None:
 
 def reduce(origin: Origin | None) -> tuple[Callable[..., Model], tuple[Options, bytes | Path]]:
     if origin is None:
-        raise pickle.PicklingError("a model built from a kiln.Graph cannot be pickled: build it in each process")
+        raise pickle.PicklingError(
+            "a compiled model, or one built from a kiln.Graph, cannot be pickled: build it in each process"
+        )
     source = origin.source.portable() if isinstance(origin.source, File) else origin.source
     if error := refusal_of(source):
         raise pickle.PicklingError(f"the model would not load in a new runtime, which has no custom ops: {error}")

@@ -76,6 +76,12 @@ void add_dynamic_axes(const nb::str& name, int32_t input, nb::handle ranges, std
     axes.push_back({sizeof(kiln_dynamic_axis), input, axis, range.first, range.second.value_or(0)});
 }
 
+nb::dict by_name(const std::vector<NamedText>& files) {
+  nb::dict contents;
+  for (const auto& [name, text] : files) contents[name.c_str()] = nb::bytes(text.data(), text.size());
+  return contents;
+}
+
 }  // namespace
 
 FedModel::FedModel(const Runtime& runtime, Model model, nb::object origin)
@@ -102,7 +108,7 @@ std::vector<kiln_tensor> FedModel::describe(nb::handle feeds, std::vector<nb::ob
   return inputs;
 }
 
-void FedModel::prepare(nb::handle feeds, nb::handle dynamic) const {
+std::vector<kiln_dynamic_axis> FedModel::dynamic_axes(nb::handle dynamic) const {
   const nb::dict ranges = as_dict(dynamic);
   refuse_unknown_names(ranges);
   std::vector<kiln_dynamic_axis> axes;
@@ -110,6 +116,11 @@ void FedModel::prepare(nb::handle feeds, nb::handle dynamic) const {
     const nb::str& name = input_names_[i];
     if (ranges.contains(name)) add_dynamic_axes(name, static_cast<int32_t>(i), ranges[name], axes);
   }
+  return axes;
+}
+
+void FedModel::prepare(nb::handle feeds, nb::handle dynamic) const {
+  const std::vector<kiln_dynamic_axis> axes = dynamic_axes(dynamic);
   std::vector<nb::object> owners;
   const std::vector<kiln_tensor> inputs = describe(feeds, owners);
   const ReleasedGil released;
@@ -124,9 +135,21 @@ nb::dict FedModel::dump(const std::string& stage, nb::handle feeds, const std::s
     const ReleasedGil released;
     files = model_.dump(inputs, stage, target);
   }
-  nb::dict contents;
-  for (const auto& [name, text] : files) contents[name.c_str()] = nb::bytes(text.data(), text.size());
-  return contents;
+  return by_name(files);
+}
+
+nb::dict FedModel::compile(nb::handle feeds, nb::handle dynamic, const std::string& name, const std::string& triple,
+                           const std::string& variants) const {
+  const std::vector<kiln_dynamic_axis> axes = dynamic_axes(dynamic);
+  std::vector<nb::object> owners;
+  const std::vector<kiln_tensor> inputs = describe(feeds, owners);
+  std::vector<NamedText> files;
+  {
+    const ReleasedGil released;
+    files =
+        model_.compile(inputs, axes, {.name = name.c_str(), .triple = triple.c_str(), .variants = variants.c_str()});
+  }
+  return by_name(files);
 }
 
 nb::list FedModel::run(nb::handle feeds, bool may_compile) {

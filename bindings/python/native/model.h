@@ -25,6 +25,8 @@ class FedModel {
   nb::handle origin() const { return origin_; }
   nb::dict dump(const std::string& stage, nb::handle feeds, const std::string& target) const;
   void prepare(nb::handle feeds, nb::handle dynamic) const;
+  nb::dict compile(nb::handle feeds, nb::handle dynamic, const std::string& name, const std::string& triple,
+                   const std::string& variants) const;
   nb::list run(nb::handle feeds, bool may_compile);
   void run_into(nb::handle feeds, const nb::sequence& outputs);
   nb::list run_on_device(nb::handle feeds, uintptr_t stream);
@@ -51,6 +53,7 @@ class FedModel {
 
   // For inputs that need no data. `owners` receives the objects whose memory they borrow.
   std::vector<kiln_tensor> describe(nb::handle feeds, std::vector<nb::object>& owners) const;
+  std::vector<kiln_dynamic_axis> dynamic_axes(nb::handle dynamic) const;
   Lease lease_workspace();
   // A workspace that borrows the inputs.
   Lease feed(nb::handle feeds, void* stream);

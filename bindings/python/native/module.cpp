@@ -91,6 +91,10 @@ void define_model(nb::module_& module) {
           "A DeviceTensor that copies an array, or shares a CUDA tensor of another library.")
       .def("dump", &FedModel::dump, "stage"_a, "feeds"_a = nb::dict(), "target"_a = "",
            "What `prepare` would build for a target, at a stage such as \"tir\" or \"asm\": contents by file name.")
+      .def("compile", &FedModel::compile, "feeds"_a = nb::dict(), "dynamic"_a = nb::dict(), nb::kw_only(),
+           "name"_a = "compiled", "triple"_a = "", "variants"_a = "cpu",
+           "Compiles ahead of time for what `prepare` takes. Gives an object file and its header: contents by file "
+           "name.")
       .def("cancel", &FedModel::cancel, "Makes the runs that other threads have in progress raise CANCELLED.")
       .def("__reduce__", [](const FedModel& self) { return pickling("reduce")(self.origin()); })
       .def("profile", &FedModel::profile, "Runs once, and returns a KernelProfile for each kernel in launch order.");
@@ -113,6 +117,15 @@ FedModel* load(nb::pointer_and_handle<Runtime> self, nb::handle path_or_bytes, n
   return new FedModel(*self.p, std::move(model), pickling("origin_of")(self.h.attr("_options"), source));
 }
 
+// ctypes never unloads a library, so the model's code and weights stay.
+FedModel* load_compiled(const Runtime& runtime, nb::handle library, const std::string& name) {
+  const nb::module_ ctypes = nb::module_::import_("ctypes");
+  const nb::object path = nb::module_::import_("os.path").attr("abspath")(library);
+  const nb::object symbol = ctypes.attr("c_char").attr("in_dll")(ctypes.attr("CDLL")(path), name + "_model");
+  const auto* compiled = std::bit_cast<const kiln_compiled*>(nb::cast<uintptr_t>(ctypes.attr("addressof")(symbol)));
+  return new FedModel(runtime, Model(runtime, *compiled));
+}
+
 nb::class_<Runtime> define_runtime(nb::module_& module) {
   return nb::class_<Runtime>(module, "Runtime", nb::dynamic_attr(),
                              "A device, worker threads and a cache of kernels, which its models share.")
@@ -122,6 +135,8 @@ nb::class_<Runtime> define_runtime(nb::module_& module) {
       .def_prop_ro(
           "cache", [](const Runtime& self) { return to_record(self.cache_info()); }, "The state of the disk cache.")
       .def("clear_cache", &Runtime::clear_cache, "Empties the disk cache.")
+      .def("load_compiled", load_compiled, "library"_a, "name"_a = "compiled",
+           "Loads a compiled model from a shared library that its object file was linked into.")
       .def("load", load, "path_or_bytes"_a.none(), nb::kw_only(), "external_data"_a = nb::none(),
            "Reads an ONNX model and compiles nothing. For a model's bytes, `external_data(location, offset, size)` "
            "gives the weights that lie in other files.");

@@ -23,6 +23,7 @@ compile_error!("kiln needs a 64-bit Unix");
 
 #[cfg(feature = "ndarray")]
 mod arrays;
+mod compiled;
 mod context;
 mod dtype;
 mod error;
@@ -42,11 +43,12 @@ mod value_info;
 mod view;
 pub mod vulkan;
 
+pub use compiled::{CompileOptions, Compiled};
 pub use context::{Canceller, Context, KernelProfile, SlicedRun};
 pub use dtype::{DType, Element};
 pub use error::{Error, Result, Status};
 pub use graph::{Attribute, Graph, Value};
-pub use library::{open_library, version};
+pub use library::{has_compiler, open_library, version};
 pub use model::{DumpFile, DynamicAxis, Model, Needs, Stats};
 pub use op::Op;
 pub use runtime::{CacheInfo, Device, DeviceKind, MemoryInfo, Runtime, RuntimeBuilder, devices};

@@ -59,6 +59,12 @@ pub fn version() -> Result<(i32, i32, i32)> {
     api().map(version_of)
 }
 
+/// False for libkiln_rt, which only loads compiled models.
+pub fn has_compiler() -> Result<bool> {
+    // SAFETY: the function has no preconditions.
+    api().map(|api| unsafe { (api.kiln_has_compiler)() } != 0)
+}
+
 fn version_of(api: &Api) -> (i32, i32, i32) {
     // SAFETY: the function has no preconditions.
     let number = unsafe { (api.kiln_version)() };

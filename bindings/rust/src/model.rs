@@ -22,6 +22,18 @@ pub struct DynamicAxis {
     pub most: Option<usize>,
 }
 
+impl DynamicAxis {
+    pub(crate) fn raw(&self) -> sys::kiln_dynamic_axis {
+        sys::kiln_dynamic_axis {
+            input: self.input.into(),
+            axis: self.axis.into(),
+            least: c_size(self.least),
+            most: self.most.map_or(0, c_size),
+            ..Default::default()
+        }
+    }
+}
+
 /// Totals since a model was loaded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -36,12 +48,12 @@ pub struct Stats {
     pub compile_time: Duration,
 }
 
-/// One file from [`Model::dump`].
+/// One file from [`Model::dump`] or [`Model::compile`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct DumpFile {
     /// Only letters, digits, `_` and `.`.
     pub name: String,
-    /// Text, but for the stage `"spv"`.
+    /// Text, but for the stage `"spv"` and an object file.
     pub contents: Vec<u8>,
 }
 
@@ -161,14 +173,7 @@ impl Model {
     pub fn prepare_dynamic(&self, inputs: &[TensorView], axes: &[DynamicAxis]) -> Result<()> {
         let &Handle { api, raw, .. } = self.handle();
         let inputs = self.runtime.raw_tensors(inputs)?;
-        let raw_axis = |axis: &DynamicAxis| sys::kiln_dynamic_axis {
-            input: axis.input.into(),
-            axis: axis.axis.into(),
-            least: c_size(axis.least),
-            most: axis.most.map_or(0, c_size),
-            ..Default::default()
-        };
-        let axes: Vec<_> = axes.iter().map(raw_axis).collect();
+        let axes: Vec<_> = axes.iter().map(DynamicAxis::raw).collect();
         // SAFETY: as in `prepare`.
         api.check(|error| unsafe {
             (api.kiln_model_prepare_dynamic)(raw, inputs.as_ptr(), inputs.len(), axes.as_ptr(), axes.len(), error)

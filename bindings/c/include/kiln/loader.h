@@ -16,6 +16,7 @@
 /* Every function of kiln.h, without its prefix. */
 #define KILN_FOR_EACH_FUNCTION(X) \
   X(version)                      \
+  X(has_compiler)                 \
   X(error_status)                 \
   X(error_message)                \
   X(error_release)                \
@@ -49,6 +50,8 @@
   X(model_needs)                  \
   X(model_dump)                   \
   X(model_stats)                  \
+  X(model_compile)                \
+  X(model_load_compiled)          \
   X(context_create)               \
   X(context_retain)               \
   X(context_release)              \

@@ -93,6 +93,8 @@ std::vector<NamedText> collect(Function function, Arguments... arguments) {
 
 // Of the loaded library, as major * 1000000 + minor * 1000 + patch.
 inline int32_t version() { return KILN_FUNCTION(kiln_version)(); }
+// False for libkiln_rt.
+inline bool has_compiler() { return KILN_FUNCTION(kiln_has_compiler)() != 0; }
 
 // Empty if the number is not a dtype.
 inline std::string dtype_name(kiln_dtype dtype) {
@@ -273,6 +275,9 @@ class Model {
       throw;
     }
   }
+  Model(const Runtime& runtime, const kiln_compiled& compiled)
+      : handle_(detail::create(KILN_FUNCTION(kiln_model_release), KILN_FUNCTION(kiln_model_load_compiled),
+                               runtime.get(), &compiled)) {}
 
   std::vector<kiln_value_info> inputs() const {
     return values(KILN_FUNCTION(kiln_model_input_info), KILN_FUNCTION(kiln_model_input_count)(get()));
@@ -303,6 +308,13 @@ class Model {
                               const std::string& target = "") const {
     return detail::collect(KILN_FUNCTION(kiln_model_dump), get(), inputs.data(), inputs.size(),
                            target.empty() ? nullptr : target.c_str(), stage.c_str());
+  }
+  // An object file and its header.
+  std::vector<NamedText> compile(std::span<const kiln_tensor> inputs, std::span<const kiln_dynamic_axis> axes = {},
+                                 kiln_compile_options options = {}) const {
+    options.struct_size = sizeof(options);
+    return detail::collect(KILN_FUNCTION(kiln_model_compile), get(), inputs.data(), inputs.size(), axes.data(),
+                           axes.size(), &options);
   }
   kiln_stats stats() const { return detail::query<kiln_stats>(KILN_FUNCTION(kiln_model_stats), get()); }
   kiln_model* get() const { return handle_.get(); }

@@ -24,6 +24,7 @@ pub type kiln_read_callback = unsafe extern "C" fn(*mut c_void, *const c_char, u
 pub type ErrorSlot = *mut *mut kiln_error;
 
 opaque!(kiln_error, kiln_buffer, kiln_runtime, kiln_model, kiln_context, kiln_vulkan_pass, kiln_graph, kiln_op);
+opaque!(kiln_compiled);
 
 constants! {
     KILN_VERSION_MAJOR = 0,
@@ -144,6 +145,11 @@ structs! {
         cpu_fallback_kernels: i64,
         compile_nanoseconds: i64,
     }
+    kiln_compile_options {
+        name: *const c_char,
+        triple: *const c_char,
+        variants: *const c_char,
+    }
     kiln_kernel_profile {
         name: *const c_char,
         launches: i64,
@@ -180,6 +186,7 @@ structs! {
 
 functions! {
     kiln_version() -> i32;
+    kiln_has_compiler() -> i32;
     kiln_error_status(*const kiln_error) -> kiln_status;
     kiln_error_message(*const kiln_error) -> *const c_char;
     kiln_error_release(*mut kiln_error);
@@ -222,6 +229,11 @@ functions! {
         ErrorSlot
     ) -> kiln_status;
     kiln_model_stats(*const kiln_model, *mut kiln_stats, ErrorSlot) -> kiln_status;
+    kiln_model_compile(
+        *mut kiln_model, *const kiln_tensor, usize, *const kiln_dynamic_axis, usize, *const kiln_compile_options,
+        kiln_text_callback, *mut c_void, ErrorSlot
+    ) -> kiln_status;
+    kiln_model_load_compiled(*mut kiln_runtime, *const kiln_compiled, *mut *mut kiln_model, ErrorSlot) -> kiln_status;
     kiln_context_create(*mut kiln_model, *mut *mut kiln_context, ErrorSlot) -> kiln_status;
     kiln_context_retain(*mut kiln_context);
     kiln_context_release(*mut kiln_context);

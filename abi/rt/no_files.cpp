@@ -1,5 +1,6 @@
-// What libkiln_rt has in place of vm/disk_cache.cpp. It compiles nothing, so its cache is always off.
+// What libkiln_rt has in place of vm/disk_cache.cpp and vm/snapshot.cpp: it has no cache, and maps no model files.
 #include "vm/disk_cache.h"
+#include "vm/snapshot.h"
 
 namespace kiln {
 
@@ -13,5 +14,7 @@ void DiskCache::store(std::string_view, std::string_view) const {}
 DiskCache::Usage DiskCache::usage() const { return {}; }
 void DiskCache::clear() const {}
 // NOLINTEND(readability-convert-member-functions-to-static)
+
+void page_out(const Array&) {}
 
 }  // namespace kiln
