@@ -14,6 +14,8 @@ namespace {
 
 constexpr int kOutside = -1;  // the region of inputs, constants and the results of control flow
 constexpr int kNoSlot = -1;
+// A region repeats at most this many nodes of earlier ones to find a size.
+constexpr int kMostRepeated = 200;
 
 // A value that must end up in a given slot.
 struct Delivery {
@@ -41,6 +43,8 @@ Array empty_stack(const Port& item) {
     shape.push_back(std::max<int64_t>(dim.size, 0));
   return Array::describe(item.dtype.value_or(DType::Float32), shape);
 }
+
+bool measures(const Node& node) { return node.op == "Shape" || node.op == "Size"; }
 
 class Partitioner {
  public:
@@ -71,6 +75,9 @@ class Partitioner {
     int region = kOutside;
     bool from_shapes = false;
     int slot = kNoSlot;  // where other regions find it
+    int node = -1;       // that makes it
+    // The nodes that lead to it from constants and the results of Shape and Size. Too many if it depends on more.
+    int steps = kMostRepeated + 1;
   };
 
   Facts& about(ValueId v) {
@@ -133,19 +140,49 @@ class Partitioner {
     return v == kNoValue || graph_.values[v].constant || (about(v).region == open_ && about(v).from_shapes);
   }
 
+  int steps_to(ValueId v) { return v == kNoValue || graph_.values[v].constant ? 0 : about(v).steps; }
+
+  int steps_through(const Node& node) {
+    int steps = 1;
+    if (measures(node)) return steps;
+    for (const ValueId v : node.inputs) steps = std::min(steps + steps_to(v), kMostRepeated + 1);
+    return steps;
+  }
+
+  // Has the open region work a value out from sizes, so that it is known there wherever it was first computed.
+  void work_out(ValueId v) {
+    if (steps_to(v) == 0) return;
+    const int index = about(v).node;
+    if (measures(graph_.nodes[index])) {
+      sizes_read_.insert({open_, v});
+      return;
+    }
+    for (const ValueId input : graph_.nodes[index].inputs) work_out(input);
+    result_.regions[open_].nodes.push_back(index);
+  }
+
   void place_in_region(Node node) {
+    std::vector<ValueId> from_sizes;
     for (int i = 0; i < node.inputs.size(); ++i) {
       const ValueId v = node.inputs[i];
-      if (reads_as_value(node, i) && !is_known(v) && about(v).region == open_) open_ = kOutside;
+      if (!reads_as_value(node, i) || is_known(v)) continue;
+      if (steps_to(v) <= kMostRepeated) {
+        from_sizes.push_back(v);
+      } else if (about(v).region == open_) {
+        open_ = kOutside;
+      }
     }
     const int region = open_region();
+    for (const ValueId v : from_sizes) work_out(v);
     if (const std::optional<int> input = random_key_input(node)) add_key(region, node, *input);
     const bool known =
         reads_only_shape(node) || std::ranges::all_of(node.inputs, [&](ValueId v) { return is_known(v); });
+    const int index = static_cast<int>(graph_.nodes.size());
+    const int steps = steps_through(node);
     for (const ValueId v : node.outputs) {
-      if (v != kNoValue) about(v) = {region, known};
+      if (v != kNoValue) about(v) = {region, known, kNoSlot, index, steps};
     }
-    result_.regions[region].nodes.push_back(static_cast<int>(graph_.nodes.size()));
+    result_.regions[region].nodes.push_back(index);
     graph_.nodes.push_back(std::move(node));
   }
 
@@ -220,17 +257,23 @@ class Partitioner {
 
   // Gives a region as inputs what it reads from others, and has those give it out.
   void connect(int r) {
+    std::vector<int>& nodes = result_.regions[r].nodes;
+    std::ranges::sort(nodes);
+    nodes.erase(std::ranges::unique(nodes).begin(), nodes.end());
+
+    std::set<ValueId> made;
     std::set<ValueId> read(result_.regions[r].outputs.begin(), result_.regions[r].outputs.end());
     std::set<ValueId> deciding;
-    for (const int index : result_.regions[r].nodes) {
+    for (const int index : nodes) {
       const Node& node = graph_.nodes[index];
+      made.insert(node.outputs.begin(), node.outputs.end());
       for (int i = 0; i < node.inputs.size(); ++i) {
         read.insert(node.inputs[i]);
-        if (reads_as_value(node, i)) deciding.insert(node.inputs[i]);
+        if (reads_as_value(node, i) || sizes_read_.contains({r, node.inputs[i]})) deciding.insert(node.inputs[i]);
       }
     }
     for (const ValueId v : read) {
-      if (v == kNoValue || graph_.values[v].constant || about(v).region == r) continue;
+      if (v == kNoValue || graph_.values[v].constant || made.contains(v)) continue;
       if (about(v).slot == kNoSlot) add_output(about(v).region, v, about(v).slot = new_slot());
       result_.regions[r].inputs.push_back(v);
       program_.regions[r].inputs.push_back({about(v).slot, deciding.contains(v)});
@@ -241,6 +284,7 @@ class Partitioner {
   Partition result_;
   Program& program_ = result_.program;
   std::vector<Facts> facts_;
+  std::set<std::pair<int, ValueId>> sizes_read_;  // by which region
   int open_ = kOutside;
 };
 

@@ -122,6 +122,18 @@ def test_range_of_whole_floats_and_resize_by_a_fraction_share_a_plan(device):
     assert run_all(model, device, [{"x": normal(1, 1, n)} for n in range(10, 30)])[-1] == 2
 
 
+def test_sizes_from_before_a_cut_cause_no_more_cuts(device):
+    layers = " ".join(
+        f"s{i} = Concat<axis = 0>(n, rest)  r{i} = Reshape(v{i}, s{i})  t{i} = Tanh(r{i})  v{i + 1} = Flatten(t{i})"
+        for i in range(6)
+    )
+    model = parse(f"""(float[n, 6] x) => (y) <int64[2] rest = {{2, 3}}, float zero = {{0}}, float one = {{1}}> {{
+        n = Shape<end = 1>(x)  size = Size(x)  limit = Cast<to = 1>(size)
+        found = NonZero(x)  count = Size(found)  scale = Cast<to = 1>(count)  v0 = Div(x, scale)  {layers}
+        ramp = Range(zero, limit, one)  shape = Shape(v6)  grid = Reshape(ramp, shape)  y = Add(v6, grid) }}""")
+    assert run_all(model, device, [{"x": normal(n, 6)} for n in (3, 5, 9, 4)]) == [2, 4, 4, 4]
+
+
 def test_size_that_no_symbol_can_follow_still_gives_right_results(device):
     model = parse("(float[1, 1, n] x) => (y) <float[3] s = {1, 1, 0.631234}> { y = Resize(x, , s) }")
     run_all(model, device, [{"x": normal(1, 1, n)} for n in (10, 13, 21, 10)])
