@@ -26,8 +26,7 @@ Axes parts_first(int axis, int rank) {
   return order;
 }
 
-Tensor signal_input(const Call& call, int axis) {
-  const Tensor x = call.input(0);
+Tensor signal_input(const Call& call, const Tensor& x, int axis) {
   const int64_t parts = call.stages().pin(x.shape().back());
   call.require(parts == 1 || parts == 2, "the last axis must hold a real part, or a real and an imaginary one");
   return transpose(widen(reshape(x, replaced(x.shape(), x.rank() - 1, parts))), parts_first(axis, x.rank()));
@@ -80,7 +79,7 @@ int dft_axis(const Call& call) {
 
 Tensor dft_op(const Call& call) {
   const int axis = dft_axis(call);
-  const Tensor x = signal_input(call, axis);
+  const Tensor x = signal_input(call, call.input(0), axis);
   const bool gives_reals = call.flag("inverse") && call.flag("onesided");
   const Expr usual_length = gives_reals ? 2 * (x.shape().back() - 1) : x.shape().back();
   const Expr length = call.has(1) ? count_in(call, 1, "dft_length") : usual_length;
@@ -93,8 +92,10 @@ Tensor dft_op(const Call& call) {
 }
 
 Tensor stft_op(const Call& call) {
-  call.require(call.input(0).rank() == 3, "the signal must have 3 axes");
-  const Tensor x = signal_input(call, 1);
+  // PyTorch exports a real signal without the last axis.
+  const Tensor signal = call.input(0).rank() == 2 ? unsqueeze(call.input(0), {2}) : call.input(0);
+  call.require(signal.rank() == 3, "the signal must have 2 or 3 axes");
+  const Tensor x = signal_input(call, signal, 1);
   const Expr step = count_in(call, 1, "frame_step");
   const Expr usual_length = call.has(2) ? product(call.input(2).shape()) : x.dim(2);
   const Expr length = call.has(3) ? count_in(call, 3, "frame_length") : usual_length;

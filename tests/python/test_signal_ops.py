@@ -67,6 +67,12 @@ def test_stft_of_signals_of_any_length(device):
     assert model.stats.plans_built == 2
 
 
+def test_stft_takes_a_real_signal_without_its_last_axis():
+    x, window = normal(2, 60), np.float32(np.hanning(20))
+    frames = np.lib.stride_tricks.sliding_window_view(np.float64(x), 20, axis=1)[:, ::5]
+    assert_close(Op("STFT", x, np.int64(5), window).run()[0], np.fft.rfft(frames * window))
+
+
 def test_one_sided_transform_of_a_complex_signal_is_refused():
     with pytest.raises(kiln.Error, match="needs a real signal"):
         Op("STFT", normal(1, 8, 2), np.int64(2)).run()
