@@ -3,8 +3,9 @@
 # The libraries that it uses are headers alone. They are taken from this machine, without the folder that they lie in.
 set(borrowed ${PROJECT_BINARY_DIR}/borrowed)
 file(MAKE_DIRECTORY ${borrowed})
-foreach(name fmt vk_video vulkan xxhash.h)
-  find_path(folder_of_${name} ${name} PATHS /usr/include /usr/local/include NO_CMAKE_FIND_ROOT_PATH REQUIRED)
+foreach(header fmt/core.h vk_video/vulkan_video_codecs_common.h vulkan/vulkan_core.h xxhash.h)
+  string(REGEX MATCH "^[^/]+" name ${header})
+  find_path(folder_of_${name} ${header} PATHS /usr/include /usr/local/include NO_CMAKE_FIND_ROOT_PATH REQUIRED)
   file(CREATE_LINK ${folder_of_${name}}/${name} ${borrowed}/${name} SYMBOLIC)
 endforeach()
 include_directories(SYSTEM ${borrowed})
