@@ -44,12 +44,15 @@ VulkanDevice& renderers(Device& device) {
 
 void require_no_host_step(const Program& program, const api::TensorList<const kiln_tensor>& inputs) {
   const auto refuse = [](const char* cause) {
-    fail(Status::Unsupported, "the model cannot be a pass, as it needs the CPU in the middle of a run: {}", cause);
+    fail(Status::Unsupported, "the model cannot be a pass, as it needs the CPU during a run: {}", cause);
   };
   for (const Instruction& instruction : program.code) {
     if (instruction.opcode != Opcode::CallRegion) refuse("it has a branch or a loop");
   }
   for (const Program::Region& region : program.regions) {
+    for (const Program::Region::Key& key : region.keys) {
+      if (!key.seed) refuse("a random op without a seed draws a new one for each run, so make the noise an input");
+    }
     for (const auto [slot, decides_shape] : region.inputs) {
       if (!decides_shape) continue;
       if (slot >= program.output_slot(0)) refuse("a shape depends on the contents of a tensor that it computes");

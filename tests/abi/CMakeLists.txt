@@ -9,7 +9,7 @@ target_link_libraries(abi_tests PRIVATE doctest_main test_support kiln_loader Th
 # The executable defines allocation functions for the library to bind to.
 set_target_properties(abi_tests PROPERTIES ENABLE_EXPORTS ON RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
-add_dependencies(abi_tests kiln)
+add_dependencies(abi_tests kiln kiln_rt)
 add_test(NAME abi COMMAND abi_tests --test-suite-exclude=guest)
 # These fork from a process that has loaded nothing yet.
 add_test(NAME guest COMMAND abi_tests --test-suite=guest)

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "tests/abi/models.h"
+#include "tests/support/scratch_folder.h"
 
 namespace kiln::test {
 namespace {
@@ -47,6 +48,8 @@ OnnxModel branching() {
 template <int32_t kFeatures>
 class Rendering : public Host {
  public:
+  using Host::Host;
+
   // It takes all the rest of the buffer, unless it is given a size.
   kiln_tensor wrap(const Buffer& buffer, size_t offset, kiln_tensor tensor = blank<kiln_tensor>(), size_t size = 0) {
     must(kiln_vulkan_wrap_buffer, runtime.get(), buffer.number(), buffer.usage, offset,
@@ -229,6 +232,28 @@ TEST_CASE_FIXTURE(Full, "a copy within one buffer is refused where it overlaps i
   CHECK(read(in, 0, 4) == Floats{1, 5, 1, 5});
 }
 
+TEST_CASE_FIXTURE(Host, "libkiln_rt records a model that was compiled ahead of time") {
+  Texts files;
+  const kiln_compile_options options{.struct_size = sizeof options, .variants = "vulkan"};
+  must(kiln_model_compile, load(perceptron()).get(), &kBatch, 1, nullptr, 0, &options, collect_text, &files);
+  const ScratchFolder folder;
+  const std::string object = folder.write("compiled.o", files.find("compiled.o")->second);
+  const std::string linked = folder.path() / "compiled.so";
+  // NOLINTNEXTLINE(bugprone-command-processor): both paths are the test's own
+  REQUIRE(std::system(("clang-22 -shared -fuse-ld=lld '" + object + "' -lm -o '" + linked + "'").c_str()) == 0);
+  const std::unique_ptr<void, int (*)(void*)> code(dlopen(linked.c_str(), RTLD_NOW), dlclose);
+  const auto* compiled = static_cast<const kiln_compiled*>(dlsym(code.get(), "compiled_model"));
+
+  Bare lean(RTLD_LOCAL, std::filesystem::path(default_path()).replace_filename("libkiln_rt.so").c_str());
+  REQUIRE(lean.kiln_has_compiler() == 0);
+  kiln_model* loaded = nullptr;
+  lean.must(lean.kiln_model_load_compiled, lean.runtime.get(), compiled, &loaded);
+  const Model model(loaded, lean.kiln_model_release);
+  write(lean.in, 0, noise(kElements, 1));
+  lean.render(lean.make_pass(model, {lean.wrap(lean.in, 0, kBatch)}, lean.wrap(lean.out, 0)));
+  check_close(read(lean.out, 0, kElements), perceptron_reference(noise(kElements, 1)));
+}
+
 TEST_CASE_FIXTURE(Bare, "kiln uses no feature that the host has not enabled") {
   const auto cast = [](const char* from, const char* to, int64_t dtype) {
     return node("Cast", {from}, {to}, {attribute("to", dtype)});
@@ -254,6 +279,8 @@ TEST_CASE_FIXTURE(Full, "what cannot be a pass is refused with its cause") {
   const OnnxModel sized_by_data = model_of({value_info("x", kFloat, {1, 2})}, {node("NonZero", {"x"}, {"y"})});
   check_failure(try_pass(sized_by_data, {x}, y), KILN_UNSUPPORTED, {"needs the CPU", "a shape depends"});
   check_failure(try_pass(branching(), {x, wrap(in, 256, describe(KILN_BOOL, {}))}, y), KILN_UNSUPPORTED, {"a branch"});
+  const OnnxModel random = model_of({value_info("x", kFloat, {1, 2})}, {node("RandomUniformLike", {"x"}, {"y"})});
+  check_failure(try_pass(random, {x}, y), KILN_UNSUPPORTED, {"without a seed"});
   check_failure(try_pass(biased_relu(), {x}, y, KILN_RUN_NO_COMPILE), KILN_NOT_READY, {"no plan"});
   check_failure(try_pass(biased_relu(), {x}, y, KILN_RUN_PROFILE), KILN_INVALID_ARGUMENT, {"flags"});
   check_failure(try_pass(biased_relu(), {x}, blank<kiln_tensor>()), KILN_INVALID_ARGUMENT, {"\"y\"", "DEVICE"});

@@ -501,8 +501,8 @@ typedef struct kiln_vulkan_pass kiln_vulkan_pass;
 
 /* Takes tensors as kiln_run does, and compiles unless flags has KILN_RUN_NO_COMPILE, but runs nothing. Outputs must be
  * in KILN_MEMORY_DEVICE. An input in KILN_MEMORY_HOST is read once, now, and one that decides a shape must lie there.
- * A model that needs the CPU in the middle of a run is KILN_UNSUPPORTED: one with a branch or a loop, a shape that
- * depends on what it computes, or a kernel that the device cannot run.
+ * A model that needs the CPU during a run is KILN_UNSUPPORTED: one with a branch or a loop, a shape that depends on
+ * what it computes, a random op without a seed, or a kernel that the device cannot run.
  *
  * Given a sibling from the same runtime, the new pass shares its working memory if that is large enough. The two must
  * then go to one queue. Threads may make passes at once. */
