@@ -1,7 +1,9 @@
 #include <algorithm>
 
 #include "compiler/ops/algebra.h"
+#include "compiler/ops/compose.h"
 #include "compiler/ops/op.h"
+#include "compiler/ops/quantized/products.h"
 #include "compiler/ops/window.h"
 
 namespace kiln::ops {
@@ -97,6 +99,9 @@ Tensor to_column_major(const Tensor& offsets, const Shape& input) {
 
 Results max_pool_op(const Call& call) {
   const Tensor x = call.input(0);
+  const auto pool_levels = [&](const Tensor& levels) { return compose("MaxPool", {levels}, call.node().attributes); };
+  if (const auto y = call.wants(1) ? std::nullopt : choose_among_levels(x, pool_levels)) return *y;
+
   const Pool pool(call, x, Combiner::Max);
   const Tensor maxima = pool.result();
   if (!call.wants(1)) return cast(x.dtype(), maxima);

@@ -99,14 +99,22 @@ std::vector<int> longest_epilogue(const Stages& stages, const std::vector<FusedS
                                   const std::vector<bool>& settled) {
   // An epilogue is unrolled over a whole register tile.
   constexpr int64_t kMostCost = 120;
+  constexpr int64_t kWideningCost = 6;
   std::vector<int> walked;
   size_t length = 0;
   int64_t cost = 0;
+  int64_t cost_to_end = 0;
   for (std::set<int> frontier{reduction}; cost <= kMostCost;) {
     const int id = frontier.extract(frontier.begin()).value();
     walked.push_back(id);
     cost += id == reduction ? 0 : arithmetic_cost(fused[id].body) + 1;
-    if (frontier.empty()) length = walked.size();
+    // Bytes are stored as they are if their readers can widen them for next to nothing.
+    const bool only_widens = length > 0 && fused[id].copies == 0 && size_of(stages[walked[length - 1]].dtype) == 1 &&
+                             size_of(stages[id].dtype) > 1 && cost - cost_to_end <= kWideningCost;
+    if (frontier.empty() && !only_widens) {
+      length = walked.size();
+      cost_to_end = cost;
+    }
 
     const auto can_follow = [&](int reader) { return !settled[reader] && reads_in_step(stages, fused, reader, id); };
     if (fused[id].copies > 0 || !std::ranges::all_of(fused[id].readers, can_follow)) break;

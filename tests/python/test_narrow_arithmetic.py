@@ -89,17 +89,27 @@ def test_dequantized_operands_are_multiplied_as_integers(dtype):
     assert sum(b"dot_bytes" in kernel for kernel in kernels) == 3
 
 
+def test_levels_stay_bytes_between_layers():
+    graph, _, product = qdq_block(u8)
+    schedules = listing(graph, product, "schedule")
+    assert re.findall(r": float32(\[1, \d+, \d\d+, \d+\])", schedules) == ["[1, 3, 20, 20]"]
+
+
 def test_a_scale_that_changes_along_the_sum_stays_inside_it(device):
     graph = Graph()
     a = graph.add("DequantizeLinear", Fed(integers(u8, 5, 24)), scales(24), axis=1)
     graph.check(device, graph.add("MatMul", a, graph.add("DequantizeLinear", integers(i8, 24, 18), f32(0.1))))
 
 
-def narrow_product(form, rows):
-    graph, depth, columns = Graph(), 256, 200
+def narrow_product(form, rows, depth=256):
+    graph, columns = Graph(), 200
     x = Fed(normal(rows, depth))
     if form == "nbits":
-        operands = (integers(u8, columns, depth // 32, 16), scales(columns, depth // 32), integers(u8, columns, 4))
+        operands = (
+            integers(u8, columns, depth // 32, 16),
+            scales(columns, depth // 32),
+            integers(u8, columns, depth // 64),
+        )
         return graph, graph.add(f"{MICROSOFT}.MatMulNBits", x, *operands, K=depth, N=columns, block_size=32)
     if form == "float16":
         return graph, graph.add("MatMul", Fed(np.float16(x.array)), np.float16(normal(depth, columns)))
@@ -115,3 +125,14 @@ def test_narrow_weights_stay_narrow(form, bits, rows):
     graph.check("cpu", y)
     sizes = re.findall(r"constant\d+: (\d+) bytes", listing(graph, y, "plan"))
     assert 0 < max(map(int, sizes)) < 1.5 * 256 * 200 * bits / 8
+
+
+@pytest.mark.parametrize("form", ["nbits", "int4", "int8"])
+def test_many_rows_share_a_widened_panel(form):
+    graph, y = narrow_product(form, 50, depth=1024)
+    model = graph.model(y)
+    loaded, expect = kiln.load(model), reference(model)
+    for rows in (50, 77, 3):
+        feeds = dict.fromkeys(graph.feeds, normal(rows, 1024))
+        assert_agrees(loaded.run(feeds)[0], expect(feeds)[0])
+    assert "rule widened_panels" in listing(graph, y, "schedule")

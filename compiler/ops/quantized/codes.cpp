@@ -32,6 +32,13 @@ Expr bit_field(const Tensor& words, int axis, const Indices& at, const Expr& pos
   return field & mask;
 }
 
+Expr nibble_of(DType dtype, const Expr& byte, const Expr& which) {
+  const Expr bits = cast(DType::Int32, byte);
+  const Expr shift = cast(DType::Int32, which * 4);
+  return dtype == DType::UInt4 ? cast(DType::UInt8, (bits >> shift) & 15)
+                               : cast(DType::Int8, (bits << (28 - shift)) >> 28);
+}
+
 // Each group of codes is one number in base `radix`, stored in `width` bits.
 struct Grouping {
   int64_t radix = 2;
@@ -126,10 +133,23 @@ Tensor weight_tensor(Stages& stages, int slot, const Array& data) {
   return stages.compute(shape, [&](const Indices& at) {
     // A plain load is never folded away, which declared_dtype relies on.
     const Expr position = flatten_index(at, shape);
-    const Expr byte = cast(DType::Int32, load(stored.dtype(), stored.id(), {position / 2}));
-    const Expr shift = cast(DType::Int32, position % 2 * 4);
-    return data.dtype == DType::UInt4 ? cast(DType::UInt8, (byte >> shift) & 15)
-                                      : cast(DType::Int8, (byte << (28 - shift)) >> 28);
+    return nibble_of(data.dtype, load(stored.dtype(), stored.id(), {position / 2}), position % 2);
+  });
+}
+
+Tensor paired_along(const Tensor& weight, int axis) {
+  const DType dtype = declared_dtype(weight);
+  if (!is_nibble(dtype) || axis == weight.rank() - 1) return weight;
+  const Expr size = weight.dim(axis);
+  const Tensor bytes =
+      weight.stages().compute(replaced(weight.shape(), axis, ceil_div(size, 2)), [&](const Indices& at) {
+        const auto code = [&](int i) {
+          return cast(DType::UInt8, weight(replaced(at, axis, min(2 * at[axis] + i, size - 1))));
+        };
+        return (code(0) & 15) | (code(1) << 4);
+      });
+  return weight.stages().compute(weight.shape(), [&](const Indices& at) {
+    return nibble_of(dtype, bytes(replaced(at, axis, at[axis] / 2)), at[axis] % 2);
   });
 }
 

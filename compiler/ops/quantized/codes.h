@@ -12,6 +12,8 @@ Tensor unpack_codes(const Tensor& words, int axis, int64_t bits, const Expr& cou
 
 // A model's weight as a tensor. An int4 or uint4 one stays packed, and is read as int8 or uint8.
 Tensor weight_tensor(Stages& stages, int slot, const Array& data);
+// The same values, if they are such a weight's, from a copy in which neighbours on this axis share a byte.
+Tensor paired_along(const Tensor& weight, int axis);
 // The dtype that the model gives a tensor, which tells those weights from 8-bit ones.
 DType declared_dtype(const Tensor& x);
 

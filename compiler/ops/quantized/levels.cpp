@@ -37,6 +37,20 @@ Tensor map_centered(DType dtype, const Tensor& levels, const std::optional<Tenso
   });
 }
 
+// This ends most quantized kernels, so it avoids conversions: in a sum with a float whose last bit is worth 1, the
+// low bits are the nearest integer. NaN gives the lowest level.
+Expr round_to_level(DType dtype, const Expr& ratio, const Expr& zero) {
+  const bool is_signed = dtype == DType::Int4 || (dtype != DType::UInt4 && !is_unsigned(dtype));
+  const int64_t count = is_nibble(dtype) ? 16 : int64_t{1} << (8 * size_of(dtype));
+  const Expr low = cast(ratio.dtype(), (is_signed ? -count / 2 : 0) - zero);
+  const Expr high = low + (count - 1);
+  const Expr raised = select(ratio > low, ratio, low);
+  const Expr within = select(raised < high, raised, high);
+  const Expr bits = ratio.dtype() == DType::Float32 ? bitcast(DType::Int32, within + 0x1.8p23)
+                                                    : cast(DType::Int32, bitcast(DType::Int64, within + 0x1.8p52));
+  return cast(!is_nibble(dtype) ? dtype : is_signed ? DType::Int8 : DType::UInt8, bits + zero);
+}
+
 }  // namespace
 
 Tensor centered(const Tensor& levels, const std::optional<Tensor>& zero) {
@@ -49,16 +63,14 @@ Tensor dequantize(const Tensor& levels, const Tensor& scale, const std::optional
 }
 
 Tensor nearest_level(DType dtype, const Tensor& ratio, const std::optional<Tensor>& zero) {
-  Tensor level = map(widen(ratio), round);
-  const Tensor origin = zero ? cast(level.dtype(), *zero) : full(ratio.stages(), {}, constant(level.dtype(), 0));
   // Dot-product instructions want activations unsigned, so those are what is stored.
-  if (dtype == DType::Int8 && !level.stage().is_constant) {
-    return resigned(cast(DType::UInt8, level + map(origin, [](const Expr& v) { return v + 128; })));
-  }
-  if (zero) level = level + origin;
-  if (dtype == DType::Int4) return map(level, [](const Expr& v) { return cast(DType::Int8, clamp(v, -8, 7)); });
-  if (dtype == DType::UInt4) return map(level, [](const Expr& v) { return cast(DType::UInt8, min(v, 15)); });
-  return cast(dtype, level);
+  const bool is_resigned = dtype == DType::Int8 && !ratio.stage().is_constant;
+  const Tensor origin = zero ? *zero : full(ratio.stages(), {}, int_constant(DType::Int32, 0));
+  const Tensor levels = map(ratio, origin, [&](const Expr& v, const Expr& z) {
+    return round_to_level(is_resigned ? DType::UInt8 : dtype, widen(v),
+                          cast(DType::Int32, z) + (is_resigned ? 128 : 0));
+  });
+  return is_resigned ? resigned(levels) : levels;
 }
 
 Tensor quantize(DType dtype, const Tensor& x, const Tensor& scale, const std::optional<Tensor>& zero) {

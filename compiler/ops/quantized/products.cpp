@@ -140,7 +140,8 @@ Tensor sum_of_levels(const Sum& sum, const Factor& left, const Factor& right) {
     const Expr count = cast(DType::Int32, product(limits_of(sum.over)));
     correction = correction + right.zero * (sum.of_one_operand(a) - count * left.zero);
   }
-  Expr total = sum.of(a * b, sum.at) - correction;
+  Expr total = sum.of(a * b, sum.at);
+  if (!correction.is(0)) total = total - correction;
   if (left.scale.defined()) total = cast(DType::Float32, total) * (left.scale * right.scale);
   return sum.stages.compute(limits_of(sum.at), [&](const Indices& i) { return substitute(total, pair_up(sum.at, i)); });
 }
@@ -164,6 +165,18 @@ Tensor sum_of_products(Stages& stages, const Shape& shape, const Shape& extents,
 
 bool is_dequantized(const Tensor& x) {
   return match_factor(x.stages(), x(axes_over(x.shape())), DType::UInt8, 0).has_value();
+}
+
+std::optional<Tensor> choose_among_levels(const Tensor& x, const std::function<Tensor(const Tensor&)>& choose) {
+  const Stage& stage = x.stage();
+  if (stage.kind != Stage::Kind::Compute || stage.reduction || x.dtype() != DType::Float32) return std::nullopt;
+  const std::optional<Factor> factor = match_dequantization(x.stages(), stage.body);
+  if (!factor || !factor->zero.is_const() || !factor->scale.is_const() || !(factor->scale->real > 0))
+    return std::nullopt;
+  if (factor->levels.shape() != x.shape() || factor->levels(factor->at) != factor->levels(stage.axes))
+    return std::nullopt;
+  return map(choose(factor->levels),
+             [&](const Expr& level) { return substitute(stage.body, {{factor->levels(factor->at), level}}); });
 }
 
 }  // namespace kiln::ops

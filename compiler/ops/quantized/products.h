@@ -13,4 +13,7 @@ Tensor sum_of_products(Stages& stages, const Shape& shape, const Shape& extents,
 // Whether a tensor is such levels, dequantized.
 bool is_dequantized(const Tensor& x);
 
+// Applies `choose`, which picks elements by their order, to the levels of x, if x has levels that keep that order.
+std::optional<Tensor> choose_among_levels(const Tensor& x, const std::function<Tensor(const Tensor&)>& choose);
+
 }  // namespace kiln::ops

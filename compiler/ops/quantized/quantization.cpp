@@ -21,7 +21,8 @@ Tensor spread_over(const Call& call, const Tensor& x, int input) {
   }
   const int64_t block = call.count("block_size");
   call.require_shape(given, replaced(x.shape(), axis, ceil_div(x.dim(axis), block)), role);
-  return view(given, x.shape(), [&](const Indices& at) { return replaced(at, axis, at[axis] / block); });
+  return view(paired_along(given, axis), x.shape(),
+              [&](const Indices& at) { return replaced(at, axis, at[axis] / block); });
 }
 
 std::optional<Tensor> zero_point(const Call& call) {
@@ -44,8 +45,17 @@ Tensor quantize_op(const Call& call) {
   return quantize(level_dtype(call), cast(precision, x), cast(precision, spread_over(call, x, 1)), zero_point(call));
 }
 
-Tensor dequantize_op(const Call& call) {
+// Sums run along blocks, and across channels that have a scale each. Lanes run the other way, and want a byte each.
+Tensor levels_for_sums(const Call& call) {
   const Tensor x = call.input(0);
+  if (!is_nibble(declared_dtype(x)) || x.rank() < 2 || call.input(1).rank() == 0) return x;
+  if (call.flag("block_size")) return paired_along(x, resolve_axis(call.integer("axis", 1), x.rank()));
+  const int64_t axis = call.integer("axis", 1);
+  return paired_along(x, axis == 0 || axis == -x.rank() ? 1 : 0);
+}
+
+Tensor dequantize_op(const Call& call) {
+  const Tensor x = levels_for_sums(call);
   const DType dtype = call.find_dtype("output_dtype").value_or(call.input(1).dtype());
   if (!is_float(dtype)) fail(Status::InvalidModel, "attribute \"output_dtype\" must name a float type");
   const Tensor scale = spread_over(call, x, 1);

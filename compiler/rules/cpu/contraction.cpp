@@ -37,7 +37,8 @@ Tile best_tile(Tile whole, int64_t terms, int64_t widening, int64_t most_rows, b
   Tile best;
   double least = INFINITY;
   for (int64_t vectors = 1; vectors <= std::min<int64_t>(whole.vectors, 8); ++vectors) {
-    const int64_t fit = (cpu.vector_registers - vectors - 1) / vectors;
+    const int64_t operands = widening > 1 ? 2 * vectors + 3 : vectors + 1;
+    const int64_t fit = (cpu.vector_registers - operands) / vectors;
     for (int64_t rows = 1; rows <= std::min({whole.rows, fit, most_rows}); ++rows) {
       const auto panel = [&](int64_t width) {
         return static_cast<double>(floor_div(whole.rows, rows)) * step_cycles({rows, width}, terms, widening, cpu) +

@@ -47,6 +47,7 @@ class CpuRules final : public Rules {
   bool accepts_siblings(const Group& group) const override { return cpu::are_siblings(group, cpu_); }
 
   Scheduled schedule(Group group) const override {
+    if (auto by_panels = cpu::widen_by_panels(group, cpu_)) return {*std::move(by_panels), "widened_panels"};
     Scheduled result{Schedule(std::move(group))};
     Schedule& s = result.schedule;
     if (s.group().is_chain) {

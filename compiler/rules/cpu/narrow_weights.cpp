@@ -29,6 +29,8 @@ Exprs narrow_loads(const Domain& d, const Expr& operand) {
 }  // namespace
 
 int64_t widening_cost(const Domain& d, const Expr& operand) {
+  // Taking bytes apart into pairs of 16 bits.
+  if (d.nest().term.op() == Op::DotBytes && d.cpu().byte_dot == ByteDot::Pairs) return 2;
   const Exprs loads = narrow_loads(d, operand);
   if (loads.empty()) return 0;
   // What concerns only scales and zero points is done once for many steps, and casts of integers mostly cancel.
