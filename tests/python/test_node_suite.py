@@ -139,6 +139,11 @@ def test_plain_case_passes_or_meets_a_listed_limit(case, device, record_property
     assert failure.value.status == kiln.Status.UNSUPPORTED
 
 
+def test_at_least_98_percent_of_the_deterministic_cases_are_held_to_their_recorded_outputs():
+    outcomes = [outcome(case) for case in CASES if is_plain(case) and not is_random(case)]
+    assert outcomes.count("passed") >= 0.98 * len(outcomes)
+
+
 @pytest.mark.parametrize("case", cases(lambda case: not is_plain(case)))
 def test_case_with_another_domain_or_type_passes_or_is_refused(case):
     try:
