@@ -21,6 +21,7 @@ LEFT_OUT = [
     r"^(bitcast|unpack)_.*-[xX]-",  # the attributes fix the width
     r"^castlike_.*-like-u?int",  # ONNX does not define the cast of a NaN or an infinity
     r"^gridsample-(X-u?int|Grid-bfloat16)",  # the reference rounds after each axis
+    r"^reduce_log_sum_exp.*large_sum-data-bfloat16",  # the reference sums in bfloat16
     r"^reduce_sum_square.*-uint32",  # the reference gives another dtype
     r"^scatter_elements_mean-data-bool",
     r"^quantizelinear-y_scale-int32",
