@@ -58,12 +58,14 @@ Nodes expand_suppression(const Node& node, Graph& graph) {
   const ValueId is_candidate =
       e.add(nodes, "kiln.SuppressionCandidates", {e.input(1), e.maybe_input(4)}, e.value("the candidates"));
   const ValueId candidates = add_offsets(e, nodes, is_candidate);
-  const ValueId rows = e.value("the rows");
+  const ValueId ranked = e.value("the ranking");
   const ValueId is_kept = e.value("the choice");
   e.add_with_outputs(nodes, "kiln.Suppress", {e.input(0), e.input(1), candidates, e.maybe_input(2), e.maybe_input(3)},
-                     {rows, is_kept}, node.attributes);
+                     {ranked, is_kept}, node.attributes);
   const ValueId kept = add_offsets(e, nodes, is_kept);
-  e.add(nodes, "kiln.Compress", {rows, is_kept, kept}, node.outputs[0], {{"axis", int64_t{0}}});
+  const ValueId chosen = e.add(nodes, "kiln.Compress", {ranked, is_kept, kept}, e.value("the chosen"));
+  const ValueId columns = e.add(nodes, "kiln.Coordinates", {e.input(1), chosen}, e.value("the coordinates"));
+  e.add(nodes, "Transpose", {columns}, node.outputs[0]);
   return nodes;
 }
 

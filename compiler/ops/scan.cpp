@@ -76,9 +76,10 @@ Tensor log_cum_sum_exp_op(const Call& call) {
 }  // namespace
 
 Tensor scan(const Tensor& x, int axis, const Binary& join) {
-  constexpr int64_t kEnoughRows = 16;
+  constexpr int64_t kEnoughRows = 4;
+  // Blocks cost a second pass, which a few rows are worth only to a GPU or to many cores.
   const int64_t rows = hint(product(replaced(x.shape(), axis, 1)));
-  const bool is_long = hint(x.dim(axis)) > 4 * kBlock * (rows < kEnoughRows ? 1 : kEnoughRows);
+  const bool is_long = hint(x.dim(axis)) > kBlock * (rows < kEnoughRows ? 4 : 256);
   return is_long ? scan_in_blocks(x, axis, join) : scan_in_order(x, axis, join);
 }
 

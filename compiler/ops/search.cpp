@@ -8,8 +8,18 @@
 #include "vm/error.h"
 
 namespace kiln::ops {
+namespace {
 
 constexpr int kMostBits = 30;
+
+// Of a uint32: the counts of pairs of bits, then of nibbles, then the sum of those of the bytes.
+Expr count_ones(const Expr& word) {
+  const Expr pairs = word - ((word >> 1) & 0x55555555);
+  const Expr nibbles = (pairs & 0x33333333) + ((pairs >> 2) & 0x33333333);
+  return (((nibbles + (nibbles >> 4)) & 0x0F0F0F0F) * 0x01010101) >> 24;
+}
+
+}  // namespace
 
 void require_int32_positions(Stages& stages, const Expr& size) {
   if (!stages.holds(size < int64_t{1} << kMostBits))
@@ -37,14 +47,29 @@ Expr element_near(const Tensor& matrix, const Expr& row, const Expr& position) {
   return matrix({row, index_near(position, matrix.dim(1))});
 }
 
+// The flags become the bits of words. Up to a word's last true flag, each writes its position to the place of the next
+// true one, which comes last and stays. So there is no branch to mispredict, and no cursor to wait for.
 Tensor positions_of_true(const Tensor& flags, const Expr& count) {
+  constexpr int64_t kBits = 32;
   Stages& stages = flags.stages();
-  require_int32_positions(stages, flags.dim(0));
-  const Tensor seen = running_sum(cast(DType::Int32, flags), 0);
+  const Expr& size = flags.dim(0);
+  require_int32_positions(stages, size);
+  const auto over_words = [&](Combiner combiner, const Unary& if_true) {
+    const auto extent = [&](const Indices& word) { return Shape{min(size - word[0] * kBits, kBits)}; };
+    return stages.reduce({ceil_div(size, kBits)}, extent, combiner, [&](const Indices& word, const Indices& bit) {
+      return select(flags({word[0] * kBits + bit[0]}), if_true(cast(DType::UInt32, bit[0])), 0);
+    });
+  };
+  const Tensor words = over_words(Combiner::Sum, [](const Expr& bit) { return 1 << bit; });
+  const Tensor lengths = over_words(Combiner::Max, [](const Expr& bit) { return bit + 1; });
+  const Tensor counts = map(words, count_ones);
+  const Tensor ends = running_sum(counts, 0);
+
   Update positions(stages, DType::Int32, {count});
-  const Indices at = positions.free(flags.shape());
-  positions.only_if(flags(at) & (seen(at) <= cast(DType::Int32, count)));
-  return positions.write({index_near(seen(at) - 1, count)}, cast(DType::Int32, at[0]));
+  const Indices word = positions.free(words.shape());
+  const Expr bit = positions.ordered(select(count > 0, cast(DType::Index, lengths(word)), 0), kBits);
+  const Expr place = ends(word) - count_ones(words(word) >> cast(DType::UInt32, bit));
+  return positions.write({index_near(place, count)}, cast(DType::Int32, word[0] * kBits + bit));
 }
 
 }  // namespace kiln::ops

@@ -43,14 +43,11 @@ Tensor group_starts(const Tensor& scores, const Tensor& offsets) {
   });
 }
 
-// For each candidate: its low edge on both axes, then its high edge on both.
-Tensor edges_of(const Tensor& boxes, const Tensor& ids, bool has_centres) {
-  return boxes.stages().compute({ids.dim(0), 4}, [&](const Indices& at) {
-    const auto entry = [&](const Expr& i) {
-      return boxes({index_near(ids({at[0], 0}), boxes.dim(0)), index_near(ids({at[0], 2}), boxes.dim(1)), i});
-    };
-    const Expr a = entry(at[1] % 2);
-    const Expr b = entry(at[1] % 2 + 2);
+// For each row of four numbers: the box's low edge on both axes, then its high edge on both.
+Tensor edges_of(const Tensor& boxes, bool has_centres) {
+  return boxes.stages().compute(boxes.shape(), [&](const Indices& at) {
+    const Expr a = boxes({at[0], at[1] % 2});
+    const Expr b = boxes({at[0], at[1] % 2 + 2});
     return has_centres ? select(at[1] < 2, a - b * 0.5, a + b * 0.5) : select(at[1] < 2, min(a, b), max(a, b));
   });
 }
@@ -67,9 +64,8 @@ Expr overlaps(const Tensor& edges, const Expr& a, const Expr& b, const Expr& thr
 // Each group lists the candidates that it keeps from its own start on, and has -1 in its other places. Its count
 // lies after all the lists. A candidate is put at the end of the list, struck out if one before it overlaps it, and
 // otherwise counted.
-Tensor suppress(const Tensor& edges, const Tensor& starts, const Expr& boxes, const Expr& most, const Expr& threshold) {
-  Stages& stages = edges.stages();
-  const Expr& size = edges.dim(0);
+Tensor suppress(const Expr& size, const Tensor& starts, const Expr& boxes, const Expr& most, const Binary& overlap) {
+  Stages& stages = starts.stages();
   const Expr groups = starts.dim(0) - 1;
   Update kept(stages.compute({size + groups}, [&](const Indices& at) { return int32(select(at[0] < size, -1, 0)); }));
   const auto near = [&](const Expr& position) { return index_near(position, size); };
@@ -85,14 +81,14 @@ Tensor suppress(const Tensor& edges, const Tensor& starts, const Expr& boxes, co
   kept.only_if(eq(step, 0) | (kept({end}) >= 0));
 
   const Expr rival = kept({near(first + max(step - 1, 0))});
-  const Expr is_struck = (step > 0) & overlaps(edges, near(candidate), near(rival), threshold);
+  const Expr is_struck = (step > 0) & overlap(near(candidate), near(rival));
   const Expr is_last = step > count;
   const Tensor lists = kept.write({select(is_last, size + group, end)},
                                   select(is_last, count + 1, select(is_struck, int32(-1), candidate)));
   return slice(lists, 0, 0, size);
 }
 
-// Gives a row of batch, class and box for each candidate, and whether that row is part of the result.
+// Gives offsets into the scores, and whether each is part of the result.
 Results suppress_op(const Call& call) {
   Stages& stages = call.stages();
   const Tensor boxes = call.input(0);
@@ -104,20 +100,21 @@ Results suppress_op(const Call& call) {
   const Expr& size = offsets.dim(0);
   call.require(size <= product(scores.shape()), "there are more candidates than scores");
   if (is_empty(stages, scores.shape()))
-    return {full(stages, {0, 3}, int_constant(DType::Int64, 0)), full(stages, {0}, boolean(false))};
+    return {full(stages, {0}, int32(0)), full(stages, {0}, boolean(false))};
   const Expr most = call.has(3) ? cast(DType::Int64, call.scalar(3)) : int_constant(DType::Int64, 0);
   const Expr threshold = call.has(4) ? call.scalar(4) : constant(DType::Float32, 0);
 
   const Tensor ranked = rank_candidates(scores, offsets);
-  const Tensor ids = stages.compute({size, 3}, [&](const Indices& at) {
-    const Indices id = unflatten_index(index_near(ranked({at[0]}), product(scores.shape())), scores.shape());
-    return int32(select(eq(at[1], 0), id[0], select(eq(at[1], 1), id[1], id[2])));
+  const Tensor box_of = map(ranked, [&](const Expr& offset) {
+    return offset / int32(scores.dim(1) * scores.dim(2)) * int32(scores.dim(2)) + offset % int32(scores.dim(2));
   });
-  const Tensor edges = edges_of(boxes, ids, call.flag("center_point_box"));
-  const Tensor kept = suppress(edges, group_starts(scores, offsets), scores.dim(2), most, threshold);
-  const Tensor rows = stages.compute(
-      {size, 3}, [&](const Indices& at) { return cast(DType::Int64, ids({index_near(kept({at[0]}), size), at[1]})); });
-  return {rows, map(kept, [](const Expr& candidate) { return candidate >= 0; })};
+  const Tensor edges = edges_of(reshape(boxes, {boxes.dim(0) * boxes.dim(1), 4}), call.flag("center_point_box"));
+  const auto overlap = [&](const Expr& a, const Expr& b) {
+    return overlaps(edges, index_near(box_of({a}), edges.dim(0)), index_near(box_of({b}), edges.dim(0)), threshold);
+  };
+  const Tensor kept = suppress(size, group_starts(scores, offsets), scores.dim(2), most, overlap);
+  return {view(ranked, {size}, [&](const Indices& at) { return Indices{index_near(kept(at), size)}; }),
+          map(kept, [](const Expr& candidate) { return candidate >= 0; })};
 }
 
 }  // namespace

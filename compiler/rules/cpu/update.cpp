@@ -9,7 +9,7 @@
 namespace kiln::cpu {
 namespace {
 
-constexpr int64_t kVectorsInRow = 32;
+constexpr int64_t kVectorsInRow = 128;
 constexpr int64_t kChains = 4;
 // From this cost on, arithmetic in lanes is worth gathering its operands.
 constexpr int64_t kCostly = 16;
