@@ -99,8 +99,7 @@ Results suppress_op(const Call& call) {
   call.require_shape(boxes, {scores.dim(0), scores.dim(2), 4}, "the boxes");
   const Expr& size = offsets.dim(0);
   call.require(size <= product(scores.shape()), "there are more candidates than scores");
-  if (is_empty(stages, scores.shape()))
-    return {full(stages, {0}, int32(0)), full(stages, {0}, boolean(false))};
+  if (is_empty(stages, scores.shape())) return {full(stages, {0}, int32(0)), full(stages, {0}, boolean(false))};
   const Expr most = call.has(3) ? cast(DType::Int64, call.scalar(3)) : int_constant(DType::Int64, 0);
   const Expr threshold = call.has(4) ? call.scalar(4) : constant(DType::Float32, 0);
 
