@@ -28,6 +28,31 @@ void deliver(Context& context, kiln_tensor* outputs) {
   }
 }
 
+// Kernels take it that nothing else touches what they write, and would give wrong results otherwise.
+void refuse_overlaps(Context& context) {
+  const Program& program = context.model().program();
+  for (const int output : context.open_outputs()) {
+    const Context::Destination& own = context.destination(output);
+    if (!own.data) continue;
+    const auto check = [&](const std::byte* data, size_t size, bool on_device, const char* role, const Port& port) {
+      const auto [a, b] = std::pair(reinterpret_cast<uintptr_t>(own.data), reinterpret_cast<uintptr_t>(data));
+      const bool overlaps = a < b ? b - a < own.capacity && size > 0 : a - b < size && own.capacity > 0;
+      if (!overlaps || !data || on_device != own.on_device) return;
+      fail(Status::InvalidArgument, "the memory of output \"{}\" overlaps that of {} \"{}\"",
+           program.outputs[output].name, role, port.name);
+    };
+    for (const int input : context.open_inputs()) {
+      const Array& array = context.input(input);
+      check(array.data, array.bytes(), array.on_device, "input", program.inputs[input]);
+    }
+    for (const int earlier : context.open_outputs()) {
+      if (earlier == output) break;
+      const Context::Destination& other = context.destination(earlier);
+      check(other.data, other.capacity, other.on_device, "output", program.outputs[earlier]);
+    }
+  }
+}
+
 void begin(Context& context, const kiln_tensor* inputs, size_t input_count, kiln_tensor* outputs, size_t output_count,
            int32_t flags) {
   if (context.is_running()) context.abandon();
@@ -49,6 +74,7 @@ void begin(Context& context, const kiln_tensor* inputs, size_t input_count, kiln
     context.destination(output) = {static_cast<std::byte*>(wanted[i].data), wanted[i].size,
                                    api::is_on_device(wanted[i], program.outputs[output])};
   }
+  refuse_overlaps(context);
   context.begin({.timed = (flags & (KILN_RUN_PROFILE | KILN_RUN_TRACE)) != 0,
                  .traced = (flags & KILN_RUN_TRACE) != 0,
                  .may_compile = (flags & KILN_RUN_NO_COMPILE) == 0,
