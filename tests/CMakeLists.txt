@@ -15,6 +15,7 @@ add_subdirectory(abi)
 add_subdirectory(aot)
 add_subdirectory(cuda)
 add_subdirectory(fuzz)
+add_subdirectory(guards)
 add_subdirectory(vulkan)
 
 add_test(NAME package COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/test ${PROJECT_BINARY_DIR})

@@ -1,0 +1,1 @@
+"""Random valid graphs, run at several shapes in turn against ONNX Runtime and ONNX's reference evaluator."""

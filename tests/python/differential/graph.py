@@ -1,0 +1,226 @@
+"""A graph that is evaluated as it grows, so that each node is known to be valid at all its sizes.
+
+Each float result also has two shadows, to which every rounding op adds opposite noise. How far they drift apart is the
+tolerance. A node that the noise tips one way or the other, such as a Floor at an integer, is rejected.
+"""
+
+import functools
+import random
+from dataclasses import dataclass
+
+import ml_dtypes
+import numpy as np
+from onnx import defs, helper, numpy_helper
+
+from differential.oracle import HALVES, OPSET, Oracle, Rejected, distance, is_float, scale_of
+from operator_table import is_known
+from tiny_models import DTYPES, value
+
+CALLS = 3
+MOST_ELEMENTS = 150_000
+SIZES = [1, 1, 2, 2, 3, 3, 4, 5, 7, 8, 9, 15, 16, 17, 24, 31, 32, 33, 48, 63, 64, 65, 100, 129, 257, 1031, 4099]
+
+
+@dataclass(eq=False)
+class Value:
+    name: str
+    calls: list  # for each call, the array and then its shadows
+
+    @property
+    def dtype(self):
+        return self.calls[0][0].dtype
+
+    @property
+    def dims(self):
+        """For each axis, its size in each call."""
+        return list(zip(*(arrays[0].shape for arrays in self.calls), strict=True))
+
+    @property
+    def rank(self):
+        return self.calls[0][0].ndim
+
+    def tolerance(self, call):
+        exact, *shadows = self.calls[call]
+        return 4 * max(distance(exact, shadow) for shadow in shadows)
+
+
+def fixed(size):
+    return (size,) * CALLS
+
+
+def is_fixed(dim):
+    return len(set(dim)) == 1
+
+
+is_supported = functools.cache(is_known)
+
+
+def check_op(op, operands):
+    if not is_supported(op):
+        raise Rejected("unsupported")
+    schema, bound = defs.get_schema(op, OPSET), {}
+    for i, operand in enumerate(operands):
+        formal = schema.inputs[min(i, len(schema.inputs) - 1)]
+        if operand is None:
+            continue
+        name = {"float32": "float", "float64": "double"}.get(operand.dtype.name, operand.dtype.name)
+        is_untied = not formal.is_homogeneous
+        if f"tensor({name})" not in formal.types or not (is_untied or bound.setdefault(formal.type_str, name) == name):
+            raise Rejected("wrong type")
+
+
+class Graph:
+    def __init__(self, seed):
+        self.random, self.numbers = random.Random(seed), np.random.default_rng(seed)
+        self.nodes, self.inputs, self.constants, self.results = [], [], [], []
+        self.names = (f"v{i}" for i in range(10**9))
+
+    # ---- Choices ----
+
+    def pick(self, *options):
+        return self.random.choice(options)
+
+    def chance(self, share):
+        return self.random.random() < share
+
+    def dim(self, most):
+        sizes = [size for size in SIZES if size <= max(most, 1)]
+        if self.chance(0.45):
+            return fixed(self.pick(*sizes))
+        return tuple(0 if self.chance(0.015) else self.pick(*sizes) for _ in range(CALLS))
+
+    def dims(self, rank):
+        dims, room = [], self.pick(200, 1500, 1500, 30_000)
+        for _ in range(rank):
+            dims.append(self.dim(room))
+            room //= max(*dims[-1], 1)
+        return self.random.sample(dims, rank)
+
+    def dtype(self):
+        return np.dtype(np.float32 if self.chance(0.6) else self.pick(*DTYPES))
+
+    def axis(self, x):
+        if x.rank == 0:
+            raise Rejected("a scalar")
+        return self.random.randrange(-x.rank, x.rank)
+
+    # ---- Leaves ----
+
+    def sample(self, shape, dtype):
+        """Quarters tie often, and small integers make some overflow."""
+        if is_float(dtype):
+            x = self.numbers.standard_normal(shape)
+            return np.asarray(np.round(x * 4) / 4 if self.chance(0.4) else x).astype(dtype)
+        low, high = {"b": (0, 2), "u": (0, 20)}.get(dtype.kind, (-20, 20))
+        return np.asarray(self.numbers.integers(low, high, shape)).astype(dtype)
+
+    def constant(self, array, dtype=None):
+        array = np.asarray(array, dtype)
+        self.constants.append(Value(next(self.names), [[array] * 3] * CALLS))
+        return self.constants[-1]
+
+    def leaf(self, dims, dtype, make=None):
+        """An input, or perhaps a weight. `make` gives the array for a shape and a call."""
+        make = make or (lambda shape, call: self.sample(shape, np.dtype(dtype)))
+        shapes = [tuple(dim[call] for dim in dims) for call in range(CALLS)]
+        if max(np.prod(shape, dtype=float) for shape in shapes) > MOST_ELEMENTS:
+            raise Rejected("too large")
+        if all(map(is_fixed, dims)) and self.inputs and self.chance(0.5):
+            return self.constant(make(shapes[0], 0), dtype)
+        arrays = [np.asarray(make(shape, call), dtype) for call, shape in enumerate(shapes)]
+        self.inputs.append(Value(next(self.names), [[array] * 3 for array in arrays]))
+        return self.inputs[-1]
+
+    def earlier(self, condition=lambda x: True):
+        """Most often the latest, so that graphs are deep as well as shared."""
+        found = [x for x in self.inputs[:1] + self.results if condition(x)]
+        return (found[-1] if self.chance(0.65) else self.pick(*found)) if found else None
+
+    # ---- Nodes ----
+
+    def __call__(self, op, *operands, rounds=False, outputs=1, **attributes):
+        """`rounds` says that float results are not exact. Operands that are not values become constants."""
+        operands = [x if x is None or isinstance(x, Value) else self.constant(x) for x in operands]
+        check_op(op, operands)
+        names = [next(self.names) for _ in range(outputs)]
+        node = helper.make_node(op, [x.name if x else "" for x in operands], names, **attributes)
+        calls = self.evaluate(node, [x for x in operands if x], rounds)
+        results = [Value(name, [[ys[i] for ys in call] for call in calls]) for i, name in enumerate(names)]
+        for result in results:
+            self.check(result)
+        self.nodes.append(node)
+        self.results += results
+        return results[0] if outputs == 1 else results
+
+    def evaluate(self, node, operands, rounds):
+        # The oracles may round halves within an op, and kiln does not.
+        half = next((x.dtype for x in operands if x.dtype in HALVES), None) if rounds else None
+        if half and any(x.dtype == np.float32 for x in operands):
+            raise Rejected("the dtypes of the results would be lost")
+
+        def feeds(call, shadow):
+            arrays = {x.name: x.calls[call][shadow] for x in operands}
+            return {name: np.asarray(x, np.float32) if half and x.dtype in HALVES else x for name, x in arrays.items()}
+
+        oracle, calls = Oracle(node, feeds(0, 0)), []
+        for call in range(CALLS):
+            is_exact = all(x.calls[call][0] is x.calls[call][1] for x in operands)
+            exact = oracle(feeds(call, 0), confirm=True)
+            if any(y.size > MOST_ELEMENTS for y in exact):
+                raise Rejected("too large")
+            versions = [
+                exact,
+                *(exact if is_exact else oracle(feeds(call, shadow), confirm=False) for shadow in (1, 2)),
+            ]
+            if rounds:
+                floor = max((scale_of(x.calls[call][0]) for x in operands if is_float(x.dtype)), default=0)
+                outputs = [self.add_noise(arrays, half, floor) for arrays in zip(*versions, strict=True)]
+                versions = list(zip(*outputs, strict=True))
+            calls.append(versions)
+        return calls
+
+    def add_noise(self, arrays, half, floor):
+        exact, above, below = arrays
+        if not is_float(exact.dtype):
+            return arrays
+        if not exact.shape == above.shape == below.shape:
+            raise Rejected("unstable")
+        dtype = half if half and exact.dtype == np.float32 else exact.dtype
+        size = 12 * np.finfo(np.float32 if dtype in HALVES else dtype).eps * max(floor, scale_of(exact))
+        if dtype in HALVES:
+            size = size + 1.5 * float(ml_dtypes.finfo(dtype).eps) * np.abs(np.float64(exact))
+            size = size + float(ml_dtypes.finfo(dtype).smallest_subnormal)
+        noise = size * self.numbers.choice([-1, -0.8, 0.8, 1], exact.shape)
+        with np.errstate(all="ignore"):
+            return [np.asarray(x).astype(dtype) for x in (exact, above + noise, below - noise)]
+
+    def check(self, result):
+        if len({arrays[0].ndim for arrays in result.calls}) > 1 or result.rank > 6 or result.dtype not in DTYPES:
+            raise Rejected("irregular")
+        share = 0.2 if result.dtype in HALVES else 0.01
+        for call, (exact, *_) in enumerate(result.calls):
+            scale = scale_of(exact)
+            if not scale < (1e4 if is_float(result.dtype) else 2**20):
+                raise Rejected("too far from 1")
+            if not result.tolerance(call) <= share * max(scale, 0.01):
+                raise Rejected("unstable")
+
+    # ---- The model ----
+
+    def choose_outputs(self):
+        """All that nothing reads, and some that something does."""
+        read = {name for node in self.nodes for name in node.input}
+        return [x for x in self.results if x.name not in read or self.chance(0.12)]
+
+    def model(self, outputs):
+        def port(x):
+            shape = [dim[0] if is_fixed(dim) else "n" + "_".join(map(str, dim)) for dim in x.dims]
+            return value(x.name, shape, x.dtype)
+
+        weights = [numpy_helper.from_array(x.calls[0][0], x.name) for x in self.constants]
+        results = [value(x.name, None, x.dtype) for x in outputs]
+        graph = helper.make_graph(self.nodes, "random", [*map(port, self.inputs)], results, weights)
+        return helper.make_model(graph, opset_imports=[helper.make_opsetid("", OPSET)])
+
+    def feeds(self, call):
+        return {x.name: x.calls[call][0] for x in self.inputs}
