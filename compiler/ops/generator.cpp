@@ -56,7 +56,9 @@ Tensor float_range(const Call& call) {
 
   const DType dtype = call.input(0).dtype();
   const auto operand = [&](int input) { return constant(widened(dtype), call.reals(input)[0]); };
-  const Expr count = max(cast(DType::Index, ceil((operand(1) - operand(0)) / operand(2))), 0);
+  const Expr steps = (operand(1) - operand(0)) / operand(2);
+  call.require(eq(steps, steps), "the number of steps is NaN");
+  const Expr count = max(cast(DType::Index, ceil(steps)), 0);
   call.require_possible(dtype, {count});
   return call.stages().compute(
       {count}, [&](const Indices& at) { return cast(dtype, operand(0) + cast(widened(dtype), at[0]) * operand(2)); });
