@@ -4,10 +4,8 @@ import numpy as np
 import pytest
 
 import kiln
-from test_ops import INF, INT64, NAN, Op, check, normal  # noqa: F401
+from test_ops import INF, INT64, NAN, Op, normal
 from text_models import assert_all_close, parse, reference
-
-# ruff: noqa: F811
 
 
 def integers(low, high, *shape, dtype=np.int64):
