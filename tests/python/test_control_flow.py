@@ -189,7 +189,11 @@ UNEVEN_ROWS = parse("""(float[1] x) => (y, rows) <int64 trips = {2}> {
         ),
         (parse("(bool c) => (y) { y = If(c) <then_branch = a() => (c) {}> }"), {}, "else_branch"),
         (parse("(int64 n) => (y) { y = Loop(n) <body = a(i) => (i) {}> }"), {}, "1 inputs of its body"),
-        (parse("(int64 n) => (y) { y = Loop(n) <body = a(i, c) => (c, z) { z = StringSplit(i) }> }"), {}, "op: StringSplit"),
+        (
+            parse("(int64 n) => (y) { y = Loop(n) <body = a(i, c) => (c, z) { z = StringSplit(i) }> }"),
+            {},
+            "op: StringSplit",
+        ),
         (parse("(int64 n) => (y) { y = Loop(n) <body = a(i, c) => (c, y) {}> }"), {}, "cycle"),
     ],
     ids=["lengths", "rows", "condition", "branch", "arity", "op", "cycle"],
