@@ -4,7 +4,6 @@ Each float result also has two shadows, to which every rounding op adds opposite
 tolerance. A node that the noise tips one way or the other, such as a Floor at an integer, is rejected.
 """
 
-import functools
 import random
 from dataclasses import dataclass
 
@@ -13,7 +12,6 @@ import numpy as np
 from onnx import defs, helper, numpy_helper
 
 from differential.oracle import HALVES, OPSET, Oracle, Rejected, distance, is_float, scale_of
-from operator_table import is_known
 from tiny_models import DTYPES, value
 
 CALLS = 3
@@ -52,12 +50,7 @@ def is_fixed(dim):
     return len(set(dim)) == 1
 
 
-is_supported = functools.cache(is_known)
-
-
-def check_op(op, operands):
-    if not is_supported(op):
-        raise Rejected("unsupported")
+def check_types(op, operands):
     schema, bound = defs.get_schema(op, OPSET), {}
     for i, operand in enumerate(operands):
         formal = schema.inputs[min(i, len(schema.inputs) - 1)]
@@ -141,7 +134,7 @@ class Graph:
     def __call__(self, op, *operands, rounds=False, outputs=1, **attributes):
         """`rounds` says that float results are not exact. Operands that are not values become constants."""
         operands = [x if x is None or isinstance(x, Value) else self.constant(x) for x in operands]
-        check_op(op, operands)
+        check_types(op, operands)
         names = [next(self.names) for _ in range(outputs)]
         node = helper.make_node(op, [x.name if x else "" for x in operands], names, **attributes)
         calls = self.evaluate(node, [x for x in operands if x], rounds)
