@@ -187,7 +187,7 @@ Tensor extent_op(const Call& call) {
 // The items lie one after another, but in the result they take turns for each position on the axes before `axis`.
 Tensor interleave_items(const Tensor& data, const Tensor& shapes, const Shape& shape, int axis) {
   Stages& stages = data.stages();
-  const Expr count = shapes.dim(0);
+  const Expr& count = shapes.dim(0);
   const Tensor sizes = view(shapes, {1, count}, [&](const Indices& at) { return Indices{at[1], axis}; });
   const Tensor ends = running_sum(sizes, 1);
   const int depth = search_depth(stages, count);

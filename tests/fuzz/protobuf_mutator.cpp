@@ -67,7 +67,7 @@ class Mutator {
     const auto field = depth == 0 && below(5) != 0 ? std::ranges::max_element(fields, {}, by_size)
                                                    : fields.begin() + static_cast<ptrdiff_t>(below(fields.size()));
     Field& spare = spares_[std::min(depth, kDepths - 1)][field->number % kNumbers];
-    const Field before = *field;
+    Field before = *field;
     switch (depth == 0 ? -1 : static_cast<int>(below(24))) {
       case 0: fields.erase(field); break;
       case 1: fields.insert(field, before); break;
@@ -77,7 +77,7 @@ class Mutator {
         if (field->wire == Wire::length_delimited) mutate(field->bytes, depth + 1);
         field->integer = field->wire == Wire::varint ? awkward() : random_() << 23;
     }
-    spare = before;
+    spare = std::move(before);
     bytes = serialize(fields);
   }
 
