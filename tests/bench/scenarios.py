@@ -133,7 +133,8 @@ def speech_between_silences(stride: int, context: int) -> Outputs:
 
 
 def silero_stream(run: Runner, file: str, settings: list[tuple[int, int]]) -> list[int]:
-    model, speaking = from_package("silero-vad", f"silero_vad/data/{file}"), []
+    model = from_package("silero-vad", f"silero_vad/data/{file}")
+    speaking: list[int] = []
     for rate, streams in settings:
         state = np.zeros((2, streams, 128), np.float32)
         for index, window in enumerate(speech_between_silences(512, 64)):
@@ -153,11 +154,12 @@ def silero_opset15(run: Runner) -> list[int]:
 
 
 def silero_sequence(run: Runner) -> list[int]:
-    model, speaking = from_package("silero-vad", "silero_vad/data/silero_vad_16k_sequence.onnx"), []
+    model = from_package("silero-vad", "silero_vad/data/silero_vad_16k_sequence.onnx")
+    speaking: list[int] = []
     windows, state = np.stack(speech_between_silences(512, 64)), np.zeros((1, 1, 128), np.float32)
     for count in (100, 31):
         chances, *_ = run(model, {"input": windows[:count], "h": state, "c": state}, f"windows_{count}")
-        speaking += (chances > 0.5).astype(int).tolist()
+        speaking += (chances > 0.5).tolist()
     return speaking
 
 

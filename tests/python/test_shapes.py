@@ -88,7 +88,7 @@ def test_integers_that_decide_a_shape_become_symbols(dtype, device):
 def sized_by(steps):
     """A model whose result is as long as `size`, which the steps compute from `n`, the input's length as a float."""
     return parse(f"""(float[length] x) => (y) <float[1] two = {{2}}, float[1] three = {{3}}, float[1] far = {{400}}> {{
-        shape = Shape(x)  n = Cast<to = 1>(shape)  {steps}  whole = Cast<to = 7>(size)  y = ConstantOfShape(whole) }}""")
+        shape = Shape(x)  n = Cast<to = 1>(shape)  {steps}  k = Cast<to = 7>(size)  y = ConstantOfShape(k) }}""")
 
 
 @pytest.mark.parametrize(
