@@ -50,5 +50,21 @@ TEST_CASE("dot products: floats that bfloat16 holds are summed exactly in pairs"
   check_with_dot_products(convolution({5, 6, 7, 20, 3}), Op::DotHalves);
 }
 
+TEST_CASE("widened panels: the last panel is only as wide as the weights") {
+  const Array a = small_integers(DType::Float32, {41, 24}, 1);
+  const Array b = small_integers(DType::Int8, {24, 180}, 2);
+  const Array scales = small_integers(DType::Float32, {180}, 3);
+  Workload w;
+  w.output(w.node("MatMul", {w.input(a), w.node("DequantizeLinear", {w.weight(b), w.weight(scales)})}));
+  const Array expected = tabulate(DType::Float32, {41, 180}, [&](const Integers& at) {
+    double sum = 0;
+    for (int64_t k = 0; k < 24; ++k) sum += element(a, {at[0], k}) * element(b, {k, at[1]});
+    return sum * element(scales, {at[1]});
+  });
+  InterpretedModel model(w.graph, target_named("avx2"));
+  CHECK(difference(model.run(w.inputs)[0], expected) == "");
+  CHECK(model.trace().rules.contains("widened_panels"));
+}
+
 }  // namespace
 }  // namespace kiln::test

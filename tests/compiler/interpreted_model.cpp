@@ -102,6 +102,9 @@ class InterpretingBackend final : public Backend, private Rules {
   std::optional<double> cost(const Nest& nest, const Buffers& buffers) const override {
     return rules_->cost(nest, buffers);
   }
+  std::vector<Nest> adapt(Nest nest, Buffers& buffers) const override {
+    return rules_->adapt(std::move(nest), buffers);
+  }
   bool accepts_siblings(const Group& group) const override { return rules_->accepts_siblings(group); }
   Expr lane_axis(const Nest& nest, const Buffers& buffers) const override { return rules_->lane_axis(nest, buffers); }
   bool accepts_chain(const Group& chain) const override { return rules_->accepts_chain(chain); }

@@ -76,7 +76,7 @@ Tensor pack_op(const Call& call) {
   call.require(codes.dtype() == DType::UInt8, "the codes must be uint8");
   require_words(call, dtype);
   const Grouping grouping = grouping_of(call);
-  const Expr count = codes.dim(axis);
+  const Expr& count = codes.dim(axis);
   const int64_t word = bits_in(dtype);
 
   const auto group_value = [&](const Indices& at, const Expr& group) {
@@ -140,7 +140,7 @@ Tensor weight_tensor(Stages& stages, int slot, const Array& data) {
 Tensor paired_along(const Tensor& weight, int axis) {
   const DType dtype = declared_dtype(weight);
   if (!is_nibble(dtype) || axis == weight.rank() - 1) return weight;
-  const Expr size = weight.dim(axis);
+  const Expr& size = weight.dim(axis);
   const Tensor bytes =
       weight.stages().compute(replaced(weight.shape(), axis, ceil_div(size, 2)), [&](const Indices& at) {
         const auto code = [&](int i) {

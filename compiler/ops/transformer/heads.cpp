@@ -46,7 +46,7 @@ Tensor after_past(const Call& call, const std::optional<Tensor>& past, const Ten
 
 Tensor rotate(const Call& call, const Tensor& x, const Tensor& cos, const Tensor& sin, bool is_interleaved) {
   call.require(cos.rank() == 3, "the cosines must have an entry for each batch, position and pair");
-  const Expr pairs = cos.dim(2);
+  const Expr& pairs = cos.dim(2);
   const Shape angles{x.dim(0), x.dim(2), pairs};
   call.require(2 * pairs <= x.dim(3), "there are more angles than pairs of channels");
   call.require(broadcasts_to(cos, angles), "the cosines must broadcast to {}", shape_text(angles));

@@ -45,7 +45,7 @@ std::optional<Schedule> widen_by_panels(const Group& group, const CpuTarget& cpu
   if (group.nests.size() > 1 || nest.reduce_axes().empty() || !is_float(nest.term.dtype())) return std::nullopt;
   Schedule plain(group);
   const Domain whole(plain, 0, cpu);
-  const Expr lanes = whole.lane_axis();
+  const Expr& lanes = whole.lane_axis();
   const std::optional<Contraction> match = match_contraction(nest, lanes);
   if (!match || points_hint(match->rows) < kLeastRows || without(nest.axes, match->rows) != Exprs{lanes} ||
       widening_cost(whole, match->vector) < kLeastWidening) {
