@@ -80,3 +80,16 @@ fn a_dump_shows_code_for_a_target_that_is_absent() -> Result<()> {
     assert_fails(model.dump(&inputs, None, "poetry"), Status::InvalidArgument, "poetry");
     Ok(())
 }
+
+#[test]
+fn compiling_gives_an_object_file_and_its_header() -> Result<()> {
+    assert!(kiln::has_compiler()?);
+    let model = negate(&Runtime::new()?)?;
+    let inputs = [TensorView::placeholder(DType::FLOAT32, &[4])?];
+    let axes = [DynamicAxis { input: 0, axis: 0, least: 0, most: Some(9) }];
+    let options = kiln::CompileOptions { name: "negate", triple: "aarch64-linux-android28", variants: "" };
+    let files = model.compile(&inputs, &axes, options)?;
+    assert!(files[0].name == "negate.o" && files[0].contents.starts_with(b"\x7fELF"));
+    assert!(String::from_utf8_lossy(&files[1].contents).contains("0..9"));
+    Ok(())
+}
