@@ -206,14 +206,16 @@ class Walk {
     }
   }
 
-  // Why the model refuses some call that meets the condition.
+  // Why the model refuses some call, and if possible one that meets the condition.
   Error reason_where(const Expr& condition) const {
+    const Refusal* best = nullptr;
     for (const RegionCover& region : regions_) {
       for (const Refusal& refusal : region.refusals()) {
         if (hint(refusal.box.narrow(condition)) != 0) return refusal.reason;
+        if (!best) best = &refusal;
       }
     }
-    return {Status::InvalidArgument, "no path takes them with tensors of a size that is compiled"};
+    return best ? best->reason : Error(Status::InvalidArgument, "its tensors would be too large");
   }
 
   void check_ranges() const {
