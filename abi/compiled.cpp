@@ -51,7 +51,7 @@ Fit fit_vulkan(const std::shared_ptr<VulkanDevice>& device, const Fit& on_host, 
 Fit fit_cuda(const std::shared_ptr<CudaDevice>& device, const Variant& variant) {
   const CudaProperties& gpu = device->properties();
   const int capability = from_archive<int>(variant.requirements);
-  const Fit other_gpu{.obstacle = fmt::format("this GPU is sm_{}", gpu.compute_capability)};
+  Fit other_gpu{.obstacle = fmt::format("this GPU is sm_{}", gpu.compute_capability)};
   if (gpu.compute_capability < capability) return other_gpu;
   for (const std::string& image : variant.images) {
     const auto kernel = from_archive<PtxKernel>(image);

@@ -44,8 +44,8 @@ std::vector<std::string> groups_of(const std::string& root, const std::string& c
 
 // Leaves a number as it is if the file is missing or has a word, such as "max", in its place or before it.
 void read_numbers(const std::string& file, int64_t& first, int64_t& second) {
-  std::sscanf(contents_of(file).c_str(), "%" SCNd64 " %" SCNd64, &first,
-              &second);  // NOLINT(bugprone-unchecked-string-to-number-conversion)
+  // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion)
+  std::sscanf(contents_of(file).c_str(), "%" SCNd64 " %" SCNd64, &first, &second);
 }
 
 int64_t number_in(const std::string& file, int64_t otherwise) {
