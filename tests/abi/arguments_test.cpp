@@ -103,6 +103,9 @@ void Arguments::sweep_model() {
   kiln_model_release(loaded);
   sweep(kiln_model_load_memory, runtime.get(), bytes.data(), bytes.size(), &loaded);
   kiln_model_release(loaded);
+  sweep(kiln_model_load_with_reader, runtime.get(), bytes.data(), bytes.size(), nullptr, nullptr, &loaded);
+  kiln_model_release(loaded);
+  sweep(kiln_survey_file, runtime.get(), (folder.path() / "m.onnx").c_str(), &ignore_text, nullptr);
 
   size_t index = 0;
   auto totals = blank<kiln_stats>();
