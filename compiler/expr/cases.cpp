@@ -24,7 +24,8 @@ std::unordered_map<Expr, int64_t> periods(const Expr& e) {
   }
   int64_t block = 1;
   for (const auto& [var, period] : found) {
-    if ((block *= period) > kLargestBlock) return {};
+    block *= period;
+    if (block > kLargestBlock) return {};
   }
   return found;
 }

@@ -26,7 +26,7 @@ double step_cycles(Tile tile, int64_t terms, int64_t widening, const CpuTarget& 
   if (tile.rows == 0 || tile.vectors == 0) return 0;
   const int64_t bytes = tile.vectors * cpu.vector_bytes / (widening > 0 ? 2 : 1);
   const double bytes_per_cycle = terms * bytes <= cpu.l2_bytes * 3 / 4 ? 26 : 14;
-  const auto multiplies = static_cast<double>((tile.rows + widening / 3) * tile.vectors);
+  const auto multiplies = static_cast<double>((tile.rows + floor_div(widening, 3)) * tile.vectors);
   const auto loads = static_cast<double>(tile.rows + tile.vectors);
   return std::max({multiplies / 2, loads / 2, 4.0, static_cast<double>(bytes) / bytes_per_cycle}) + 0.05 * loads + 0.1;
 }
