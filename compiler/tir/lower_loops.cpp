@@ -122,13 +122,12 @@ bool NestLowering::repeats(Pending pending, const Point& at) const {
 
 Expr NestLowering::limit_of(int id, const Expr& extent) const {
   constexpr int64_t kMostCopies = 256;
-  if (!is_flattened(id)) {
-    Expr largest = largest_value(extent);
-    if (largest == extent || largest->range.high <= kMostCopies) return largest;
-    // Interval analysis can be loose, but no box is larger than its nest.
-    return min(largest, derive_extents(loops_, whole_windows(nest_), {})[id]);
-  }
-  const int64_t most = std::max<int64_t>(extent->range.high, 1);
+  Expr largest = is_flattened(id) ? extent : largest_value(extent);
+  // Interval analysis can be loose, but no box is larger than its nest.
+  if (largest->range.high > kMostCopies && (is_flattened(id) || largest != extent))
+    largest = min(largest, derive_extents(loops_, whole_windows(nest_), {})[id]);
+  if (!is_flattened(id)) return largest;
+  const int64_t most = std::max<int64_t>(largest->range.high, 1);
   if (most > kMostCopies) refuse_schedule("bind", {index_, id}, "a vector or unrolled loop needs a small fixed extent");
   return binding(id) == Binding::Vector ? static_cast<int64_t>(std::bit_ceil<uint64_t>(most)) : most;
 }

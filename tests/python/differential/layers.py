@@ -125,8 +125,8 @@ def borrow(g, x):
     node, arrays = g.pick(*g.pick(*examples()))
     operands = [np.asarray(arrays[name]) if name else None for name in node.input]
     first, size = operands[0], min(arrays[0].size for arrays in x.calls)
-    if node.op_type in ("Cast", "CastLike", "Range") or size == 0:
-        raise Rejected("has a recipe of its own")
+    if node.op_type in ("Cast", "CastLike", "Range", "ImageDecoder") or size == 0:
+        raise Rejected("has a recipe of its own, or is out of scope")
     if is_float(first.dtype):
         picked = g("Gather", g("Reshape", x, np.int64([-1])), np.asarray(g.numbers.integers(0, size, first.shape)))
         operands[0] = g("Cast", picked, to=helper.np_dtype_to_tensor_dtype(first.dtype))
