@@ -6,11 +6,7 @@ namespace kiln::ops {
 namespace {
 
 // Numbers near 1 keep rounding errors small, and these have exact powers in float32.
-std::vector<double> positive_points(int64_t points) {
-  if (points == 4) return {1};
-  if (points == 6) return {0.625, 1.5};
-  return {0.5, 1, 2};
-}
+std::vector<double> positive_points(int64_t points) { return points == 4 ? std::vector{1.0} : std::vector{0.625, 1.5}; }
 
 Expr plus(const Expr& sum, double weight, const Expr& x) {
   if (weight == 0 || !x.defined()) return sum;

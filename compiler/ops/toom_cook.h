@@ -13,7 +13,7 @@ namespace kiln::ops {
 // The points are 0, pairs of opposite numbers, and infinity. A pair shares its sums of even and of odd terms.
 class ToomCook {
  public:
-  // There must be 4, 6 or 8 points.
+  // There must be 4 or 6 points. More would lose too much accuracy.
   ToomCook(int64_t outputs, int64_t taps);
 
   int64_t points() const { return outputs_ + taps_ - 1; }

@@ -32,10 +32,10 @@ std::vector<Tile> possible_tiles(const std::vector<Slide>& slides) {
   for (const Slide& slide : slides) {
     std::vector<std::pair<Tile, int64_t>> longer;
     for (const auto& [tile, points] : tiles) {
-      for (const int64_t more : {1, 4, 6, 8}) {
+      for (const int64_t more : {1, 4, 6}) {
         const int64_t outputs = more == 1 ? 1 : more - slide.taps->integer + 1;
         const bool applies = slide.stride == 1 && slide.dilation == 1 && outputs > 1 && outputs < more;
-        if ((more > 1 && !applies) || points * more > (more == 8 || points == 8 ? 8 : kMostPoints)) continue;
+        if ((more > 1 && !applies) || points * more > kMostPoints) continue;
         longer.emplace_back(tile, points * more).first.push_back(outputs);
       }
     }

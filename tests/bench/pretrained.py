@@ -11,7 +11,7 @@ from scenarios import Scenario
 
 def tolerance_of(name: str) -> float:
     # The voice amplifies rounding: changing the last bit of its weights moves ONNX Runtime's own result by 2e-4.
-    return 2e-3 if name == "piper" else 2e-4
+    return 1e-3 if name == "piper" else 2e-4
 
 
 class Reference:
