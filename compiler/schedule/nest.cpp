@@ -106,7 +106,9 @@ int64_t Nest::outputs_hint() const { return points_hint(axes); }
 int64_t Nest::terms_hint() const { return reduction ? points_hint(reduction->axes) : 0; }
 
 int64_t Nest::operations_hint() const {
-  const double per_term = reduction ? static_cast<double>(arithmetic_cost(term) + 1) : 0;
+  // A dot product is one instruction like a multiply-add, and its words are loaded whole.
+  const bool is_dot = reduction && (term.op() == Op::DotBytes || term.op() == Op::DotHalves);
+  const double per_term = reduction ? static_cast<double>((is_dot ? 1 : arithmetic_cost(term)) + 1) : 0;
   const double per_output = per_term * static_cast<double>(terms_hint()) +
                             static_cast<double>(arithmetic_cost(value)) / static_cast<double>(count_cases(value));
   return static_cast<int64_t>(std::min(per_output * static_cast<double>(outputs_hint()), 1e18));

@@ -30,3 +30,10 @@ def test_bfloat16_convolutions_round_only_their_operands():
     graph = Graph()
     x, w = (f32(rounded_to_bfloat16(normal(*shape))) for shape in [(1, 9, 11, 12), (40, 9, 3, 3)])
     graph.check(kiln.Runtime(allow_bf16=True), graph.add("Conv", Fed(x), w, pads=[1] * 4))
+
+
+def test_winograd_products_are_not_rounded():
+    graph = Graph()
+    y = graph.add("Conv", Fed(normal(1, 64, 32, 32)), normal(64, 64, 3, 3), pads=[1] * 4)
+    exact, allowed = (kiln.load(graph.model(y), allow_bf16=allows).run(graph.feeds)[0] for allows in (False, True))
+    np.testing.assert_array_equal(allowed, exact)

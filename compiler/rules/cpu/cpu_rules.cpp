@@ -25,8 +25,6 @@ class CpuRules final : public Rules {
   explicit CpuRules(const CpuTarget& cpu) : cpu_(cpu) {}
 
   std::optional<Throughput> throughput() const override {
-    // Winograd's transforms would magnify the rounding.
-    if (cpu_.rounds_to_bfloat16) return std::nullopt;
     return Throughput{.lanes = cpu_.vector_bytes / 4, .multiply_adds = 2, .streamed_bytes = cpu::kStreamedBytes};
   }
 

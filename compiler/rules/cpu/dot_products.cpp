@@ -104,6 +104,19 @@ std::optional<Conversion> convert_ahead(const Nest& reader, const Expr& operand,
   return Conversion{copy, load(operand.dtype(), copy.output, read_at)};
 }
 
+// Rounding pays if it is done far more seldom than the products. A batch of weight matrices is left alone: that is
+// the form of Winograd's products, whose errors its last transform would magnify.
+bool is_worth_rounding(const Nest& nest, const Contraction& match, const Expr& lanes, const Buffers& buffers) {
+  constexpr int64_t kLeastReuse = 16;
+  const auto is_batch = [&](const Expr& axis) { return uses(match.vector, axis) && uses(match.scalar, axis); };
+  const bool has_weights = is_constant_operand(match.vector, nest, buffers);
+  const bool has_any_weights = has_weights || is_constant_operand(match.scalar, nest, buffers);
+  if (has_any_weights && std::ranges::any_of(nest.axes, is_batch)) return false;
+  if (nest.terms_hint() < kLeastReuse || hint(lanes->limit) < kLeastReuse) return false;
+  if (has_weights && match.vector.op() == Op::Load) return true;
+  return points_hint(match.rows) >= kLeastReuse && !match.vector->has_symbolic_loop;
+}
+
 }  // namespace
 
 std::vector<Nest> adapt_contraction(Nest nest, Buffers& buffers, const CpuTarget& cpu) {
@@ -123,12 +136,7 @@ std::vector<Nest> adapt_contraction(Nest nest, Buffers& buffers, const CpuTarget
     return {nest};
   }
 
-  // Rounding pays if it is done far more seldom than the products.
-  constexpr int64_t kLeastReuse = 16;
-  const bool is_plain_weight = match->vector.op() == Op::Load && is_constant_operand(match->vector, nest, buffers);
-  const bool rounds =
-      may_round && nest.terms_hint() >= kLeastReuse && hint(lanes->limit) >= kLeastReuse &&
-      (is_plain_weight || (points_hint(match->rows) >= kLeastReuse && !match->vector->has_symbolic_loop));
+  const bool rounds = may_round && is_worth_rounding(nest, *match, lanes, buffers);
   if (!rounds && std::ranges::none_of(buffer_loads(match->scalar), is_half_load)) return {nest};
   const std::optional<Conversion> scalar =
       convert_ahead(nest, rounds ? bfloat16_bits(match->scalar) : match->scalar, buffers);
