@@ -18,7 +18,14 @@ std::shared_ptr<Jit> make_jit(const kiln_runtime& runtime, const kiln_runtime_op
 }
 
 std::string processor_name() { return host_machine().processor; }
-HostHeap default_heap() { return mimalloc_heap(); }
+
+HostHeap default_heap() {
+#ifdef KILN_SANITIZED
+  return system_heap();  // which the sanitizers watch
+#else
+  return mimalloc_heap();
+#endif
+}
 
 kiln_model* make_model(const kiln_runtime& runtime, Graph graph) {
   runtime.jit->ops.resolve(graph);

@@ -25,6 +25,10 @@ int64_t kiln::test::locks_so_far() { return lock_calls; }
 #pragma GCC visibility push(default)
 extern "C" {
 
+#ifdef KILN_SANITIZED
+// A sanitizer has its own malloc, which calls this.
+void __sanitizer_malloc_hook(const volatile void* /*memory*/, size_t /*size*/) { counted(nullptr); }
+#else
 // NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming): glibc's names for its own allocator
 void* __libc_malloc(size_t size);
 void* __libc_calloc(size_t count, size_t size);
@@ -41,6 +45,8 @@ int posix_memalign(void** memory, size_t alignment, size_t size) noexcept {
   *memory = memalign(alignment, size);
   return *memory ? 0 : ENOMEM;
 }
+
+#endif
 
 int pthread_mutex_lock(pthread_mutex_t* mutex) noexcept {
   static const auto next = reinterpret_cast<int (*)(pthread_mutex_t*)>(dlsym(RTLD_NEXT, "pthread_mutex_lock"));

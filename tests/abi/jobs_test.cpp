@@ -1,4 +1,6 @@
 // The host's job system, and the floating-point mode of its threads.
+#include <pthread.h>
+
 #include <algorithm>
 #include <cfenv>
 #include <thread>
@@ -13,6 +15,21 @@ namespace {
 void in_reverse(void* calls, int32_t count, kiln_job job, void* data) {
   ++*static_cast<int*>(calls);
   for (int32_t i = count - 1; i >= 0; --i) job(data, i);
+}
+
+void on_small_stacks(void* calls, int32_t count, kiln_job job, void* data) {
+  constexpr size_t kPromisedStack = 32 << 10;
+  std::function<void()> jobs = [&] { in_reverse(calls, count, job, data); };
+  const auto start = [](void* function) -> void* {
+    (*static_cast<std::function<void()>*>(function))();
+    return nullptr;
+  };
+  pthread_attr_t attributes;
+  pthread_t thread{};
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, kPromisedStack);
+  if (pthread_create(&thread, &attributes, start, &jobs) == 0) pthread_join(thread, nullptr);
+  pthread_attr_destroy(&attributes);
 }
 
 bool keeps_denormals() {
@@ -59,7 +76,8 @@ class JobHost : public Host {
 
 TEST_CASE_FIXTURE(JobHost, "the host's jobs give the same bits in any order and number") {
   const Floats alone = run(make_context(load(perceptron())), batch);
-  for (const auto& [parallel_for, threads] : {std::pair(&in_reverse, 2), {in_reverse, 64}, {on_new_threads, 5}}) {
+  for (const auto& [parallel_for, threads] :
+       {std::pair(&in_reverse, 2), {in_reverse, 64}, {on_new_threads, 5}, {on_small_stacks, 3}}) {
     calls = 0;
     CHECK(run(make_context(load(perceptron(), runtime_on(parallel_for, threads))), batch) == alone);
     CHECK(calls > 0);

@@ -13,7 +13,10 @@ namespace {
 
 int changes_to_live = 0;  // 0 for no end
 
-bool is_last_change() { return changes_to_live > 0 && --changes_to_live == 0; }
+bool is_last_change() {
+  if (changes_to_live == 0) return false;
+  return --changes_to_live == 0;
+}
 
 }  // namespace
 

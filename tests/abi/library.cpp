@@ -4,6 +4,13 @@
 #include <stdexcept>
 
 namespace kiln::test {
+
+#ifdef KILN_SANITIZED
+// These never free their globals, which would look like leaks once Vulkan's loader had unloaded them.
+[[gnu::constructor]] static void keep_vulkan_loaded() {
+  for (const char* name : {"libvulkan_lvp.so", "libVkLayer_khronos_validation.so"}) dlopen(name, RTLD_LAZY);
+}
+#endif
 namespace {
 
 void* checked(void* result) {

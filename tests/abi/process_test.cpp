@@ -1,7 +1,9 @@
+#include <algorithm>
 #include <array>
 #include <cfenv>
 #include <csignal>
 #include <cstdlib>
+#include <fstream>
 #include <latch>
 #include <optional>
 #include <thread>
@@ -21,6 +23,14 @@ void run_perceptron(const Host& host) {
            {view(noise(kBatch * kWidth, 0), {kBatch, kWidth})});
 }
 
+bool has_started_worker() {
+  return std::ranges::any_of(live_threads(), [](const std::filesystem::path& thread) {
+    std::string name;
+    std::ifstream(thread / "comm") >> name;
+    return name == "kiln-worker";
+  });
+}
+
 auto signal_handlers() {
   std::array<void (*)(int), NSIG> handlers{};
   for (int signal = 1; signal < NSIG; ++signal) {
@@ -38,6 +48,8 @@ TEST_CASE_FIXTURE(Host, "a cached call into the host's memory allocates nothing"
     Floats y(kBatch * kWidth);
     kiln_tensor output = into(y);
     must(kiln_run, context.get(), &input, 1, &output, 1, 0);
+    // A sanitizer allocates when a thread starts, which may be after the run that created it.
+    if (threads > 1) REQUIRE(eventually(has_started_worker));
 
     const int64_t before = allocations_so_far();
     int failures = 0;

@@ -61,7 +61,10 @@ struct Subject {
     context.begin(inputs, outputs, flags);
     bool finished = false;
     const auto step = [&] { finished = context.step(budget); };
-    while (!finished) after_step(milliseconds(clock, step));
+    while (true) {
+      after_step(milliseconds(clock, step));
+      if (finished) return;
+    }
   }
 
   kiln::Model model;
