@@ -176,8 +176,8 @@ TEST_CASE_FIXTURE(Soak, "soak: results stay right and memory flat amid swaps, ev
             memory_info(runtime).used);
   }
   CHECK(wrong.load() == 0);
-  // What is left is the lasting model: its file, and the weights as each of its two plans has packed them.
-  CHECK(memory_info(runtime).used < 4 * (2 * kWidth * kWidth * sizeof(float)));
+  // What is left is the lasting model: its file, and for each weight of its two plans a block of padded packings.
+  CHECK(memory_info(runtime).used < 6 * (2 * kWidth * kWidth * sizeof(float)));
 #ifndef KILN_SANITIZED  // which keeps freed memory, and finds leaks by itself
   CHECK(footprints.back().heap - footprints[1].heap < 512 << 10);
   CHECK(footprints.back().resident - footprints[1].resident < 32 << 20);
