@@ -1,14 +1,17 @@
 #include "vm/verifier.h"
 
 #include <algorithm>
+#include <concepts>
+#include <utility>
 
 #include "vm/error.h"
 
 namespace kiln {
 namespace {
 
-void ensure_below(int64_t index, size_t count, const char* invariant) {
-  ensure(index >= 0 && static_cast<size_t>(index) < count, invariant);
+// A count may itself be damaged, and so negative.
+void ensure_below(int64_t index, std::integral auto count, const char* invariant) {
+  ensure(index >= 0 && std::cmp_less(index, count), invariant);
 }
 
 void verify_type(DType dtype, int64_t rank) {

@@ -78,6 +78,7 @@ TEST_SUITE("verifier") {
 
   TEST_CASE("sites, constants and slots refer to something") {
     check_refusal("a kernel exists", [](Example& e) { e.plan.sites[0].kernel = 1; });
+    check_refusal("a kernel exists", [](Example& e) { e.plan.kernel_count = -1; });
     check_refusal("a buffer exists", [](Example& e) { e.plan.sites[0].buffers[2].index = 1; });
     check_refusal("each buffer has a length", [](Example& e) { e.plan.sites[0].lengths.pop_back(); });
     check_refusal("a register exists", [](Example& e) { e.plan.results[0].shape[0] = 2; });
