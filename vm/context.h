@@ -141,6 +141,7 @@ class Context {
 
   // In context_prepare.cpp.
   PlanCache::Handle find_prepared(Frame& frame);
+  void level_blocks();
   void remember_prepared(Frame& frame, RegionInputs inputs, const PlanCache::Handle& loaded);
   void reserve_for(int region, RegionInputs inputs, const PlanCache::Handle& loaded);
 

@@ -1,6 +1,7 @@
 // What a context does ahead of runs that may neither allocate nor lock. It holds their plans itself, out of reach of
 // the model's cache, which has a lock and which other threads change.
 #include <algorithm>
+#include <utility>
 
 #include "vm/context.h"
 #include "vm/error.h"
@@ -16,7 +17,7 @@ void Context::prepare(std::span<const Array> inputs) {
     reserve_for(region, arrays, loaded);
     return loaded->plan;
   });
-  if (is_whole) return;
+  if (is_whole) return level_blocks();
   if (!have_data(inputs)) {
     fail(Status::InvalidArgument, "this model's shapes or branches depend on data, so every input needs some");
   }
@@ -32,6 +33,30 @@ void Context::prepare(std::span<const Array> inputs) {
   }
   is_preparing_ = false;
   abandon();
+  level_blocks();
+}
+
+// Blocks that change places, between the trips of a loop or between runs, must each have room for the largest.
+void Context::level_blocks() {
+  const auto grow = [&](Staging& block, size_t capacity) {
+    const bool is_short = block.capacity < capacity;
+    if (is_short) block = {model_->device().allocate(capacity), capacity};
+    return is_short;
+  };
+  for (bool has_grown = true; std::exchange(has_grown, false);) {
+    for (const Instruction& instruction : program_.code) {
+      if (instruction.opcode != Opcode::Swap) continue;
+      has_grown |= grow(staging_[instruction.a], staging_[instruction.b].capacity);
+      has_grown |= grow(staging_[instruction.b], staging_[instruction.a].capacity);
+    }
+  }
+  for (State& state : states_) {
+    const Memory before = state.staging.memory;
+    if (!grow(state.staging, staging_[program_.output_slot(state.output)].capacity)) continue;
+    state.value.data = state.staging.memory.get();
+    queue_->copy(state.value.data, before.get(), state.value.bytes());
+    finish();
+  }
 }
 
 void Context::reserve_for(int region, RegionInputs inputs, const PlanCache::Handle& loaded) {

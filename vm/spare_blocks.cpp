@@ -6,7 +6,8 @@ namespace kiln {
 
 Memory SpareBlocks::allocate(const Allocator& allocator, size_t bytes) {
   constexpr size_t kVeryLarge = size_t{12} << 20;
-  if (bytes < kVeryLarge) return allocator.allocate(bytes);
+  // Under a limit of the host's, what it releases must be free for any context.
+  if (bytes < kVeryLarge || allocator.usage().limit < Allocator().usage().limit) return allocator.allocate(bytes);
   Block block = take(bytes);
   if (!block.memory) block = {allocator.allocate(bytes), bytes};
   std::byte* data = block.memory.get();

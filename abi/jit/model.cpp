@@ -58,8 +58,11 @@ kiln_status kiln_model_dump(kiln_model* model, const kiln_tensor* inputs, size_t
     const Compiler::Sink sink = [&](const std::string& name, const std::string& text) {
       callback(user, name.c_str(), text.c_str(), text.size());
     };
-    walk_shapes(program, api::borrow_shapes(program, inputs, input_count), [&](int region, RegionInputs arrays) {
+    const auto dump = [&](int region, RegionInputs arrays) {
       return compiler.dump({region, arrays, SizeHistory(program, region).observe(arrays, true)}, backend, stage, sink);
-    });
+    };
+    if (!walk_shapes(program, api::borrow_shapes(program, inputs, input_count), dump) &&
+        stage == std::string_view("plan"))
+      sink("rest.plan", "The plans from here on depend on the contents of tensors.\n");
   });
 }

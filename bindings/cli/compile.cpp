@@ -70,7 +70,7 @@ std::vector<kiln_dynamic_axis> axes_of(const Model& model, const Dimensions& dim
 // The file's name, as far as C allows.
 std::string default_name(const std::filesystem::path& model) {
   const std::string name = std::regex_replace(model.stem().string(), std::regex("[^A-Za-z0-9]"), "_");
-  return std::regex_search(name, std::regex("^[A-Za-z]")) ? name : "model_" + name;
+  return std::regex_search(name, std::regex("^(?!kiln($|_))[A-Za-z]", std::regex::icase)) ? name : "model_" + name;
 }
 
 }  // namespace

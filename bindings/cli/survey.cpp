@@ -35,6 +35,11 @@ std::vector<std::string> wrapped(const std::vector<std::string>& items) {
   return lines;
 }
 
+// An input with few axes may hold sizes or scales, which also decide shapes.
+bool is_fixed(const kiln_value_info& input) {
+  return input.rank > 1 && std::ranges::none_of(shape_of(input), [](int64_t size) { return size < 0; });
+}
+
 // Some limits of ops show only once shapes are known, so this plans the model. It adds the first that it meets.
 std::string try_planning(const Model& model, const Options& options, std::vector<std::string>& obstacles) {
   const auto has_shape = [](const kiln_value_info& input) { return input.rank >= 0; };
@@ -43,10 +48,13 @@ std::string try_planning(const Model& model, const Options& options, std::vector
   }
   const Inputs inputs(model, options, Inputs::Missing::LeaveWithoutData);
   try {
-    model.dump(inputs.tensors(), "plan");
-    return "it will run";
+    const std::vector<NamedText> plans = model.dump(inputs.tensors(), "plan");
+    const bool is_whole = plans.empty() || plans.back().name != "rest.plan";
+    return is_whole ? "it will run" : "it loads, and runs as far as its first branch, loop or shape that data decides";
   } catch (const Error& error) {
-    if (error.status() == KILN_UNSUPPORTED) obstacles.push_back(printable(error.what()));
+    const bool has_no_choice =
+        options.inputs.empty() && options.shapes.empty() && std::ranges::all_of(model.inputs(), is_fixed);
+    if (error.status() == KILN_UNSUPPORTED || has_no_choice) obstacles.push_back(printable(error.what()));
     if (error.status() != KILN_UNSUPPORTED && error.status() != KILN_INVALID_ARGUMENT) throw;
     return "it loads, but does not take these shapes; try others with --shape\n  " + printable(error.what());
   }

@@ -72,7 +72,7 @@ std::vector<std::filesystem::path> homes_of(const std::filesystem::path& model) 
   const std::filesystem::path marker = resolved(blobs / "../../blobs/.huggingface-shared-blobs");
   const bool is_shared =
       blobs.filename() == "blobs" && marker.parent_path() == blobs.parent_path().parent_path() / "blobs";
-  return {folder, blobs, is_shared ? marker.parent_path() : folder};
+  return {folder, blobs.filename() == "blobs" ? blobs : folder, is_shared ? marker.parent_path() : folder};
 }
 
 }  // namespace

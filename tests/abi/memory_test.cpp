@@ -90,6 +90,15 @@ TEST_CASE_FIXTURE(MemoryHost, "a run past the memory limit is refused, and one w
   CHECK(memory_info(runtime).limit == 100'000);
 }
 
+TEST_CASE_FIXTURE(MemoryHost, "under a memory limit, a large output that is released is free for another context") {
+  auto options = blank<kiln_runtime_options>();
+  options.memory_limit = 20'000'000;
+  const Model model = load(biased_relu(), make_runtime(options));
+  const Floats large(4'000'000);
+  for (const Context& context : {make_context(model), make_context(model)})
+    CHECK(run(context, {view(large, {2'000'000, 2})}).size() == large.size());
+}
+
 TEST_CASE_FIXTURE(MemoryHost, "a prepared context neither allocates nor locks, from its first run and at any size") {
   auto options = blank<kiln_runtime_options>();
   options.threads = 1;

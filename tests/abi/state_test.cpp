@@ -68,7 +68,8 @@ TEST_CASE_FIXTURE(StateHost, "a prepared context grows a state to its capacity w
   const Tensors longest = {describe(KILN_FLOAT32, {2, kLongest}), input};
   const kiln_dynamic_axis seen{sizeof seen, 0, 1, 2, kLongest};
   must(kiln_model_prepare_dynamic, model.get(), longest.data(), 2, &seen, 1);
-  start(context, {0, 0, 0, 0}, 2 * (kLongest + 1) * sizeof(float));
+  SUBCASE("given") { start(context, {0, 0, 0, 0}, 2 * (kLongest + 1) * sizeof(float)); }
+  SUBCASE("from the prepared shapes") { start(context, {0, 0, 0, 0}); }
   prepare(context, longest);
 
   Floats y(2);

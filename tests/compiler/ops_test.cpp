@@ -68,7 +68,7 @@ TEST_CASE("all unsupported ops are named at once, each once") {
   for (const char* op : {"StringSplit", "com.example.Relu", "StringSplit"}) graph.nodes.push_back({.op = op});
   const auto [status, message] = failure_of([&] { check_ops(graph); });
   CHECK(status == Status::Unsupported);
-  CHECK(message == "unsupported ops: StringSplit, com.example.Relu");
+  CHECK(message == "unsupported ops: StringSplit (strings are out of scope), com.example.Relu");
 }
 
 TEST_CASE("only the inputs that decide a shape are read by value") {

@@ -102,6 +102,13 @@ def test_inspect_lists_all_that_is_unsupported():
     assert "will not run" in result.stderr
 
 
+def test_inspect_says_how_far_it_could_check():
+    model = parse("(float[4] x) => (y) { i = NonZero(x) y = Neg(i) }")
+    assert "as far as its first" in command("inspect", "m.onnx", model=model).stdout
+    model = parse("(float[2, 3] x) => (y) { y = MatMul(x, x) }")
+    assert "inner sizes differ" in command("inspect", "m.onnx", model=model, code=1).stdout
+
+
 def test_inspect_tries_the_shapes():
     model = parse("(float[n, 3] x) => (y) { y = MatMul(x, x) }")
     assert "does not take these shapes" in command("inspect", "m.onnx", model=model).stdout

@@ -127,7 +127,7 @@ def test_a_hugging_face_cache_is_followed(tmp_path, shared):
     assert_reads_table(kiln.load(repository / "snapshots/0/onnx/m.onnx"))
 
 
-@pytest.mark.parametrize("route", ["file", "folder", "blob"])
+@pytest.mark.parametrize("route", ["file", "folder", "ancestor", "blob"])
 def test_a_link_may_not_lead_out_of_the_folder(tmp_path, route):
     private = write(tmp_path / "model-private/table.bin", TABLE.tobytes())
     path = tmp_path / "model/m.onnx"
@@ -137,6 +137,9 @@ def test_a_link_may_not_lead_out_of_the_folder(tmp_path, route):
     elif route == "folder":
         write(path, lookup_in(external("table", TABLE.shape, "data/table.bin")))
         link(tmp_path / "model/data", private.parent)
+    elif route == "ancestor":
+        link(path, write(tmp_path / "real.onnx", LOOKUP))
+        link(tmp_path / "model/table.bin", private)
     else:
         link(path, write(tmp_path / "blobs/0", LOOKUP))
         link(tmp_path / "model/table.bin", link(tmp_path / "blobs/1", private))
