@@ -119,17 +119,21 @@ Tensor mean(const Tensor& x, const Axes& axes, Dims dims) {
 
 namespace {
 
-// The two tensors, if `x` is one of its own shape times the reciprocals of a number for each row.
+// The two tensors, if `x` is exponentials times the reciprocal of a number for each row, as softmax is.
 std::optional<std::pair<Tensor, Tensor>> match_normalized_rows(const Tensor& x) {
   const Stage& stage = x.stage();
   if (stage.kind != Stage::Kind::Compute || stage.reduction || stage.body.op() != Op::Mul) return std::nullopt;
   if (stage.body.arg(0).op() != Op::Load || stage.body.arg(1).op() != Op::Load) return std::nullopt;
   const Tensor rows(x.stages(), static_cast<int>(stage.body.arg(0)->id));
   const Tensor scale(x.stages(), static_cast<int>(stage.body.arg(1)->id));
-  if (scale.stage().kind != Stage::Kind::Compute || scale.stage().reduction) return std::nullopt;
+  const auto is_pointwise = [](const Tensor& t, Op op) {
+    return t.stage().kind == Stage::Kind::Compute && !t.stage().reduction && t.stage().body.op() == op;
+  };
+
+  if (!is_pointwise(rows, Op::Exp) || !is_pointwise(scale, Op::Div)) return std::nullopt;
   const Expr& inverse = scale.stage().body;
-  const bool matches = inverse.op() == Op::Div && inverse.arg(0) == constant(x.dtype(), 1) &&
-                       rows.shape() == x.shape() && scale.shape() == replaced(x.shape(), x.rank() - 1, 1) &&
+  const bool matches = inverse.arg(0) == constant(x.dtype(), 1) && rows.shape() == x.shape() &&
+                       scale.shape() == replaced(x.shape(), x.rank() - 1, 1) &&
                        stage.body == rows(stage.axes) * scale(replaced(stage.axes, x.rank() - 1, 0));
   return matches ? std::optional(std::pair(rows, scale)) : std::nullopt;
 }

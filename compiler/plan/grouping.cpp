@@ -153,7 +153,7 @@ Group make_group(std::vector<Nest> nests, const Buffers& buffers, bool is_chain)
 
 std::vector<Group> form_groups(const Dataflow& flow, const Rules& rules, int most_arguments) {
   std::vector<Group> groups = join_pieces(ChainFinder(flow, rules, most_arguments).find(), most_arguments);
-  return gather_recurrences(join_siblings(std::move(groups), flow, rules));
+  return join_siblings(gather_recurrences(std::move(groups)), flow, rules);
 }
 
 }  // namespace kiln

@@ -22,6 +22,7 @@ Expr producer_row(const Group& chain, int producer, const Exprs& reader_rows) {
     bool aligned = contains(nest.axes, nest.position[d]) && grain_of(nest, nest.position[d]) == 1;
     for (size_t reader = producer + 1; reader < chain.nests.size(); ++reader) {
       const Expr row = aligned ? reader_rows[reader] / grain_of(chain.nests[reader], reader_rows[reader]) : Expr();
+      aligned = aligned && !row.is_const();
       for (const Expr& access : aligned ? chain.nests[reader].loads() : Exprs())
         aligned &= access->id != nest.output || access.arg(d) == row;
     }

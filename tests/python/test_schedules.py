@@ -176,6 +176,16 @@ def test_narrower_vectors(instruction_set):
     check_transpose(runtime, normal(3, 21, 19), (0, 2, 1))
 
 
+def test_rows_are_scaled_before_a_product_that_would_overflow():
+    x, w = np.full((3, 8), 1e36, np.float32), np.full((8, 2), 100, np.float32)
+    nodes = [
+        helper.make_node("Reciprocal", ["s"], ["r"]),
+        helper.make_node("Mul", ["x", "r"], ["scaled"]),
+        helper.make_node("MatMul", ["scaled", "w"], ["y"]),
+    ]
+    check(kiln.Runtime(), nodes, {"x": x, "s": x[:, :1]}, {"w": w}, np.full((3, 2), 800.0))
+
+
 def test_long_attention_never_stores_its_square_of_scores():
     q = normal(1, 3000, 64) / 8
     nodes = [

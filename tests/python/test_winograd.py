@@ -59,6 +59,21 @@ def test_it_is_right_with_fewer_operations(shape, kernel, pads, strides):
     assert sum(kernel.flops for kernel in model.profile({"x": x})) < 0.8 * direct
 
 
+def test_an_output_of_one_tile_may_read_one_row_of_another_tensor():
+    random = np.random.default_rng(0)
+    x, w, e = (random.standard_normal(s, np.float32) for s in [(32, 64, 4, 4), (64, 64, 3, 3), (4, 64, 1, 1)])
+    nodes = [
+        helper.make_node("Softmax", ["e"], ["rows"], axis=1),
+        helper.make_node("Gather", ["rows", "first"], ["bias"]),
+        helper.make_node("Conv", ["x", "w"], ["c"], pads=[1] * 4),
+        helper.make_node("Add", ["c", "bias"], ["y"]),
+    ]
+    inputs = [value("x", x.shape), value("e", e.shape)]
+    model = kiln.load(serialize(nodes, inputs, [value("y", None)], {"w": w, "first": np.int64(0)}))
+    expected = convolve(x, w, [1] * 4, [1, 1]) + np.exp(e[0]) / np.exp(e[0]).sum()
+    assert np.linalg.norm(model.run({"x": x, "e": e})[0] - expected) <= TOLERANCE * np.linalg.norm(expected)
+
+
 def test_one_plan_serves_images_of_any_size():
     random = np.random.default_rng(0)
     w = random.standard_normal((48, 48, 3, 3), np.float32)
