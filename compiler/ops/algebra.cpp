@@ -119,16 +119,17 @@ Tensor mean(const Tensor& x, const Axes& axes, Dims dims) {
 
 namespace {
 
+bool is_pointwise(const Tensor& x, Op op) {
+  return x.stage().kind == Stage::Kind::Compute && !x.stage().reduction && x.stage().body.op() == op;
+}
+
 // The two tensors, if `x` is exponentials times the reciprocal of a number for each row, as softmax is.
 std::optional<std::pair<Tensor, Tensor>> match_normalized_rows(const Tensor& x) {
   const Stage& stage = x.stage();
-  if (stage.kind != Stage::Kind::Compute || stage.reduction || stage.body.op() != Op::Mul) return std::nullopt;
+  if (!is_pointwise(x, Op::Mul)) return std::nullopt;
   if (stage.body.arg(0).op() != Op::Load || stage.body.arg(1).op() != Op::Load) return std::nullopt;
   const Tensor rows(x.stages(), static_cast<int>(stage.body.arg(0)->id));
   const Tensor scale(x.stages(), static_cast<int>(stage.body.arg(1)->id));
-  const auto is_pointwise = [](const Tensor& t, Op op) {
-    return t.stage().kind == Stage::Kind::Compute && !t.stage().reduction && t.stage().body.op() == op;
-  };
 
   if (!is_pointwise(rows, Op::Exp) || !is_pointwise(scale, Op::Div)) return std::nullopt;
   const Expr& inverse = scale.stage().body;

@@ -19,13 +19,14 @@ Expr address_of(const Expr& access, const Buffers& buffers) {
 Expr producer_row(const Group& chain, int producer, const Exprs& reader_rows) {
   const Nest& nest = chain.nests[producer];
   for (size_t d = 0; d < nest.position.size(); ++d) {
+    const auto reads_own_row = [&](size_t reader) {
+      const Expr row = reader_rows[reader] / grain_of(chain.nests[reader], reader_rows[reader]);
+      const auto is_aligned = [&](const Expr& access) { return access->id != nest.output || access.arg(d) == row; };
+      return !row.is_const() && std::ranges::all_of(chain.nests[reader].loads(), is_aligned);
+    };
     bool aligned = contains(nest.axes, nest.position[d]) && grain_of(nest, nest.position[d]) == 1;
-    for (size_t reader = producer + 1; reader < chain.nests.size(); ++reader) {
-      const Expr row = aligned ? reader_rows[reader] / grain_of(chain.nests[reader], reader_rows[reader]) : Expr();
-      aligned = aligned && !row.is_const();
-      for (const Expr& access : aligned ? chain.nests[reader].loads() : Exprs())
-        aligned &= access->id != nest.output || access.arg(d) == row;
-    }
+    for (size_t reader = producer + 1; aligned && reader < chain.nests.size(); ++reader)
+      aligned = reads_own_row(reader);
     if (aligned) return nest.position[d];
   }
   return {};

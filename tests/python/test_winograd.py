@@ -21,12 +21,12 @@ def convolve(x, w, pads, strides):
     return np.moveaxis(sums, -1, 1)
 
 
-def load(shape, w, pads, strides, device="cpu"):
+def load(shape, w, pads, strides):
     nodes = [
         helper.make_node("Conv", ["x", "w"], ["c"], pads=pads, strides=strides),
         helper.make_node("Relu", ["c"], ["y"]),
     ]
-    return kiln.load(serialize(nodes, [value("x", shape)], [value("y", None)], {"w": w}), device=device)
+    return kiln.load(serialize(nodes, [value("x", shape)], [value("y", None)], {"w": w}))
 
 
 def check(model, x, w, pads, strides):

@@ -53,8 +53,8 @@ class CpuRules final : public Rules {
       return result;
     }
     const bool share_a_pass = cpu::are_siblings(s.group(), cpu_);
-    int64_t tile_cost = 0;  // siblings go by that of the first, so that their tasks are alike
-                            // They must also leave each other registers.
+    // Siblings all go by the first one's cost, so that their tasks are alike, and they leave each other registers.
+    int64_t tile_cost = 0;
     CpuTarget cpu = cpu_;
     if (share_a_pass) cpu.vector_registers = cpu.vector_registers * 7 / 4 / static_cast<int>(s.group().nests.size());
     for (int n = 0; n < s.group().nests.size(); ++n) {
